@@ -1,0 +1,1 @@
+"""A streaming in-line inspection agent for semiconductor fabs."""

@@ -1,0 +1,93 @@
+"""The kinds of tool. Each is a folder with the same five modules, imported only when needed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from fabinspect.bundle import Bundle
+from fabinspect.errors import InputError
+from fabinspect.inspection import Inspector, Outcome, Playback, Reading
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from numpy.random import Generator
+
+
+class ReadingModule(Protocol):
+    """`reading.py`: what the tool sends. It imports only numpy and pydantic, to suit a tool's PC."""
+
+    READING: type[Reading]
+
+
+class InspectorModule(Protocol):
+    """`inspector.py`: the inspection. `load` compiles and warms all that the first reading needs."""
+
+    load: Callable[[Bundle], Inspector]
+
+
+class FilesModule(Protocol):
+    """`files.py`: from a tool's files to readings, and back."""
+
+    OPTIONS: tuple[str, ...]  # the options of `inspect`, and columns of a labels file, that `play` takes
+
+    def play(self, path: Path, bundle: Bundle, options: Mapping[str, str]) -> Playback:
+        """A generator, so that a bad file raises its InputError inside the dialogue."""
+
+    def save(self, readings: Iterable[Any], stem: Path) -> dict[str, str]:
+        """Write one measurement beside `stem`; return its `file` name and options as label columns."""
+
+
+class PicturesModule(Protocol):
+    """`pictures.py`: figures by title, from an outcome's findings and evidence alone."""
+
+    def draw(self, outcome: Outcome) -> Mapping[str, "Figure"]: ...
+
+
+class DemoModule(Protocol):
+    """`demo.py`: a simulated tool for the kind's shipped models."""
+
+    def simulate(self, bundle: Bundle, rng: "Generator", *, faulty: bool) -> Playback: ...
+
+
+@dataclass(frozen=True)
+class Kind:
+    package: str
+    isolated: bool = False  # the service runs it in a worker process, which may be capped and killed
+
+    @property
+    def reading(self) -> type[Reading]:
+        return cast(ReadingModule, self._module("reading")).READING
+
+    def load(self, bundle: Bundle) -> Inspector:
+        return cast(InspectorModule, self._module("inspector")).load(bundle)
+
+    @property
+    def files(self) -> FilesModule:
+        return cast(FilesModule, self._module("files"))
+
+    @property
+    def pictures(self) -> PicturesModule:
+        return cast(PicturesModule, self._module("pictures"))
+
+    @property
+    def demo(self) -> DemoModule:
+        return cast(DemoModule, self._module("demo"))
+
+    def _module(self, name: str) -> object:
+        return import_module(f"{self.package}.{name}")
+
+
+KINDS = {
+    "film": Kind("fabinspect.inspectors.film"),
+    "ars": Kind("fabinspect.inspectors.ars"),
+    "frames": Kind("fabinspect.inspectors.frames"),
+    "layout": Kind("fabinspect.inspectors.layout", isolated=True),
+}
+
+
+def kind_named(name: object) -> Kind:
+    if not isinstance(name, str) or name not in KINDS:
+        raise InputError(f"kind: it must be one of {', '.join(KINDS)}, not {name!r}")
+    return KINDS[name]

@@ -1,0 +1,1 @@
+"""The shipped model bundles, a folder each."""

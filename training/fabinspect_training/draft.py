@@ -1,0 +1,101 @@
+"""A finished model in memory, and writing it as a bundle."""
+
+import hashlib
+import io
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from fabinspect.bundle import Bundle
+from fabinspect.bundle.manifest import (
+    ARRAYS_FILE,
+    FORMAT,
+    MANIFEST_FILE,
+    SELF_TEST_FILE,
+    Manifest,
+    Provenance,
+)
+from fabinspect.bundle.network import Network
+from fabinspect.errors import InputError
+from fabinspect.inspectors import kind_named
+
+
+@dataclass(frozen=True)
+class Graph:
+    model: onnx.ModelProto
+    example: Sequence[NDArray[Any]]  # small, realistic inputs in order, which become its self-test
+
+
+@dataclass(frozen=True)
+class Draft:
+    settings: BaseModel
+    graphs: Mapping[str, Graph]  # the main one is named "model"
+    card: str  # Markdown: what it measures, what it was built from, its limits
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    notes: Sequence[str] = ()  # what the user must be told, such as a reference that was left out
+
+
+def check_destination(out: Path) -> None:
+    replaceable = out.is_dir() and ((out / MANIFEST_FILE).is_file() or not any(out.iterdir()))
+    if out.exists() and not replaceable:
+        raise InputError(f"{out} exists and is not a bundle: choose another --out")
+
+
+def write_bundle(draft: Draft, out: Path, *, kind: str, recipe: bytes, provenance: Provenance) -> Bundle:
+    """Build beside `out` and rename, so that an interrupted build leaves no half bundle."""
+    out = out.resolve()
+    check_destination(out)
+    card = "\n\n".join([f"# {out.name}", draft.card.strip(), *draft.notes]) + "\n"
+    files = {
+        **{f"{name}.onnx": graph.model.SerializeToString() for name, graph in draft.graphs.items()},
+        ARRAYS_FILE: _npz(draft.arrays),
+        SELF_TEST_FILE: _npz(_self_test(draft.graphs)),
+        "recipe.toml": recipe,
+        "README.md": card.encode(),
+    }
+    manifest = Manifest(
+        format=FORMAT,
+        name=out.name,
+        kind=kind,
+        settings=draft.settings.model_dump(mode="json", by_alias=True),
+        provenance=provenance,
+        files={name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+    )
+    files[MANIFEST_FILE] = manifest.model_dump_json(indent=1).encode() + b"\n"
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".building-", dir=out.parent) as scratch:
+        staged = Path(scratch, "new")
+        staged.mkdir()
+        for name, content in files.items():
+            (staged / name).write_bytes(content)
+        kind_named(kind).load(Bundle(staged, "cpu"))
+        if out.exists():
+            # Whatever else the user keeps in the folder, such as a report, stays with it.
+            for extra in {path.name for path in out.iterdir() if path.suffix != ".onnx"} - files.keys():
+                (out / extra).rename(staged / extra)
+            out.rename(Path(scratch, "old"))
+        staged.rename(out)
+    return Bundle(out)
+
+
+def _self_test(graphs: Mapping[str, Graph]) -> dict[str, NDArray[Any]]:
+    tensors = {}
+    for name, graph in graphs.items():
+        network = Network(graph.model.SerializeToString(), "cpu")
+        values = [*graph.example, *network(*graph.example)]
+        for tensor, value in zip(network.inputs + network.outputs, values, strict=True):
+            tensors[f"{name}/{tensor}"] = value
+    return tensors
+
+
+def _npz(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
