@@ -1,0 +1,1 @@
+"""Film thickness from ellipsometry and reflectance spectra."""

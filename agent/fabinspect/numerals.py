@@ -1,0 +1,41 @@
+"""Numbers as people type them into a cell."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from fabinspect.strict import MAX_QUOTED
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """The mark that most of a table's numbers use. Spreadsheets pair semicolons with decimal commas."""
+    numbers = list(filter(is_number, cells))
+    commas = [number for number in numbers if "," in number]
+    certain = separator == ";" or not all(map(_MAYBE_THOUSANDS.fullmatch, commas))
+    return "," if certain and len(commas) > sum("." in number for number in numbers) else "."
+
+
+def parse_number(cell: str, mark: str = ".") -> float:
+    """A finite number, or a ValueError that says what is wrong with the cell."""
+    text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip()
+    if not text:
+        raise ValueError("is empty, and needs a number")
+    if _MAYBE_THOUSANDS.fullmatch(text) and mark not in text:
+        raise ValueError(
+            f"is {text!r}, which may be {text.replace(',', '.')} or {text[:-4]}{text[-3:]}: "
+            "use one decimal mark throughout, and no thousands separator"
+        )
+    if not is_number(text) and (grouped := _GROUPED.fullmatch(text)):
+        text = text.replace(grouped[1], "")
+    if not is_number(text) or not math.isfinite(number := float(text.replace(",", "."))):
+        raise ValueError(f"is {cell[:MAX_QUOTED]!r}, which is not a finite number")
+    return number

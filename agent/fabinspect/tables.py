@@ -1,0 +1,183 @@
+"""Delimited text as people, instruments and spreadsheets save it. Cells are text until asked for as numbers."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, zip_longest
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+from numpy.typing import NDArray
+
+from fabinspect.errors import InputError
+from fabinspect.numerals import decimal_mark, is_number, parse_number
+from fabinspect.strict import MAX_QUOTED
+
+MAX_BYTES = 64 * 2**20
+MAX_LINES = 1_000_000
+MAX_COLUMNS = 16_384  # a spreadsheet's
+MAX_TITLE_LINES = 200
+SPACES = " "  # as a separator: any run of blanks
+SEPARATORS = (",", ";", "\t", "|", SPACES)
+
+_SYMBOLS = str.maketrans({"%": " percent ", "°": " deg ", "μ": "u", "å": "a"})
+_UNITS = {"", "nm", "um", "mm", "a", "angstrom", "angstroms", "ev", "deg", "degrees", "rad", "px", "percent"}
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Path
+    columns: tuple[str, ...]  # as `column_key` spells them
+    rows: Sequence[Sequence[str]]  # each as long as `columns`
+    line_numbers: Sequence[int]
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def where(self, row_index: int) -> str:
+        return f"{self.source}, row {self.line_numbers[row_index]}"
+
+    def texts(self, column: str) -> list[str]:
+        key = column_key(column)
+        if key not in self.columns:
+            raise InputError(f"{self.source} has no column {column}; {_listed(self.columns)}")
+        if self.columns.count(key) > 1:
+            raise InputError(f"{self.source} has more than one column {column}: keep one")
+        index = self.columns.index(key)
+        return [row[index].strip() for row in self.rows]
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        cells = self.texts(column)
+        if self.decimal_mark == "." and "_" not in "".join(cells):  # Python reads 1_0 as 10
+            with suppress(ValueError):
+                if np.isfinite(numbers := np.array(cells, np.float64)).all():
+                    return numbers
+        return np.array(
+            [number_in(cell, column, self.decimal_mark, self.where(row)) for row, cell in enumerate(cells)]
+        )
+
+    @cached_property
+    def decimal_mark(self) -> str:
+        if "," not in "".join(chain.from_iterable(self.rows)):
+            return "."
+        return decimal_mark(map(str.strip, chain.from_iterable(self.rows)), self.separator)
+
+
+def read_table(path: Path, required: Sequence[str] = ()) -> Table:
+    """The table under the row that names most of the `required` columns. It may have no rows."""
+    wanted = set(map(column_key, required))
+    table = find_table(path, read_lines(path), wanted.__contains__)
+    if missing := [name for name in required if column_key(name) not in table.columns]:
+        raise InputError(f"{path} has no column {_some(missing)}; {_listed(table.columns)}")
+    return table
+
+
+def read_lines(path: Path) -> list[str]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MB, the limit for a table")
+    text = charset_normalizer.from_bytes(content).best()
+    if text is None:
+        raise InputError(f"{path} is not text: export it as text, or save it as CSV")
+    lines = str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n", MAX_LINES + 1)
+    if len(lines) > MAX_LINES + 1:
+        raise InputError(f"{path} has more than {MAX_LINES:,} lines, the limit for a table")
+    if not any(map(str.strip, lines)):
+        raise InputError(f"{path} is empty")
+    return lines
+
+
+def find_table(source: Path, lines: Sequence[str], is_wanted: Callable[[str], bool]) -> Table:
+    """Find the header and its separator, and with them the table."""
+    best, header, separator = (-1, False, 0), 0, ","
+    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
+        if line.lower().startswith(("sep=", '"sep=')) or not re.search(r"[^\W\d]", line):
+            continue
+        for candidate in SEPARATORS:
+            names = [
+                column_key(cell) for cell in cells_of(line.lstrip("#"), candidate) if not is_number(cell)
+            ]
+            score = (sum(map(is_wanted, set(names))), candidate != SPACES, sum(map(bool, names)))
+            if score > best:
+                best, header, separator = score, index, candidate
+    columns = [column_key(cell) for cell in cells_of(lines[header].lstrip("#"), separator)]
+    rows = list(split_rows(source, lines, separator, start=header + 1))
+    if rows and all(column_key(cell) in _UNITS for cell in rows[0][1]):
+        units = map(column_key, rows.pop(0)[1])
+        columns = [
+            name if name.endswith(unit) else f"{name}_{unit}"
+            for name, unit in zip_longest(columns, units, fillvalue="")
+        ]
+    return make_table(source, columns, rows, separator)
+
+
+def split_rows(
+    source: Path, lines: Sequence[str], separator: str, start: int = 0
+) -> Iterator[tuple[int, list[str]]]:
+    """The line number and cells of each row that is neither empty nor a `# comment`."""
+    body = [" ".join(line.split()) for line in lines[start:]] if separator == SPACES else lines[start:]
+    reader = csv.reader(map(str.rstrip, body), delimiter=separator, skipinitialspace=True, strict=True)
+    number = start + 1
+    try:
+        for cells in reader:
+            if any(cells) and not cells[0].startswith("# ") and not (separator == SPACES and cells[0] == "#"):
+                yield number, cells
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{source}, row {number}: its quotes or its length are wrong ({error})") from None
+
+
+def make_table(
+    source: Path, columns: Sequence[str], rows: Sequence[tuple[int, list[str]]], separator: str
+) -> Table:
+    width = len(columns)
+    if width > MAX_COLUMNS or width * len(rows) > MAX_BYTES:
+        raise InputError(f"{source} has {width:,} columns and {len(rows):,} rows, too many for a table")
+    for number, cells in rows:
+        if len(cells) != width:
+            if any(map(str.strip, cells[width:])):
+                hint = ": with decimal commas, separate cells by semicolons" if separator == "," else ""
+                raise InputError(f"{source}, row {number} has {len(cells)} cells for {width} columns{hint}")
+            cells[:] = (cells + [""] * width)[:width]
+    return Table(source, tuple(columns), [cells for _, cells in rows], [n for n, _ in rows], separator)
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    line = line[: csv.field_size_limit()]
+    line = " ".join(line.split()) if separator == SPACES else line
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def column_key(name: str) -> str:
+    """`Wavelength (nm)` and `WAVELENGTH_NM` are both `wavelength_nm`."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).lower().translate(_SYMBOLS))
+    return "_".join(words)
+
+
+def number_in(cell: str, column: str, mark: str, where: str) -> float:
+    """A cell as a number. It may repeat its column's unit, as `12 nm` does under `width_nm`."""
+    bare = cell.rstrip("%° abcdefghijklmnopqrstuvwxyzµμ")
+    unit = column_key(cell[len(bare) :]) if bare != cell else ""
+    try:
+        return parse_number(bare if unit and column.endswith(f"_{unit}") else cell, mark)
+    except ValueError as error:
+        raise InputError(f"{where}: {column} {error}") from None
+
+
+def _listed(columns: Sequence[str]) -> str:
+    return f"its columns are {_some([name for name in columns if name])}"
+
+
+def _some(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(name[:MAX_QUOTED] for name in names[:most]) + rest

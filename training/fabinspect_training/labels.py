@@ -1,0 +1,76 @@
+"""A labels file: a row a measurement, with its file, its wafer and the kind's labels."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from fabinspect.errors import InputError
+from fabinspect.tables import column_key, number_in, read_table
+
+
+@dataclass(frozen=True)
+class Sample:
+    file: Path
+    columns: Mapping[str, str]  # every cell of the row as text, by lower-case column name
+    where: str  # such as "labels.csv, row 7", for errors
+    folder: Path = Path()  # which the row's paths are relative to
+    decimal_mark: str = "."
+
+    @property
+    def lot(self) -> str | None:
+        return self.columns.get("lot") or None
+
+    @property
+    def wafer(self) -> str | None:
+        return self.columns.get("wafer") or None
+
+    @property
+    def group(self) -> str:
+        """What a split keeps together: the wafer or, where none is named, the file."""
+        return f"{self.lot or ''}/{self.wafer}" if self.wafer else str(self.file)
+
+    def number(self, column: str) -> float:
+        return number_in(self._cell(column), column, self.decimal_mark, self.where)
+
+    def path(self, column: str) -> Path | None:
+        """The file that a cell names, or None if the cell is empty."""
+        name = self._cell(column)
+        return _existing(self.folder, name, self.where) if name else None
+
+    def _cell(self, column: str) -> str:
+        cell = self.columns.get(column_key(column))
+        if cell is None:
+            raise InputError(f"{self.where}: the labels need a column {column}")
+        return cell
+
+
+def read_labels(path: Path) -> list[Sample]:
+    table = read_table(path, required=("file",))
+    if not len(table):
+        raise InputError(f"{path} has no rows under its header: list one measurement a row")
+    for name, count in Counter(table.columns).items():
+        if name and count > 1:
+            raise InputError(f"{path} has more than one column {name}: keep one")
+    samples = []
+    for index, row in enumerate(table.rows):
+        where = table.where(index)
+        columns = {name: cell.strip() for name, cell in zip(table.columns, row, strict=True) if name}
+        if not columns["file"]:
+            raise InputError(f"{where}: file is empty, and must name the measurement's file")
+        file = _existing(path.parent, columns["file"], where)
+        samples.append(Sample(file, columns, where, path.parent, table.decimal_mark))
+    return samples
+
+
+def _existing(folder: Path, name: str, where: str) -> Path:
+    path = folder / name.replace("\\", "/")  # as typed on Windows
+    try:
+        found = path.is_file()
+    except OSError:  # a name too long for the system
+        found = False
+    if not found:
+        raise InputError(
+            f"{where}: there is no file {str(path)!r:.300} (paths are relative to the labels file)"
+        )
+    return path
