@@ -40,7 +40,10 @@ class FilesModule(Protocol):
 
 
 class PicturesModule(Protocol):
-    """`pictures.py`: figures by title, from an outcome's findings and evidence alone."""
+    """`pictures.py`: figures by title, from an outcome's findings and evidence alone.
+
+    It may also have `attachments(outcome)`, which gives the content of further files by their suffix.
+    """
 
     def draw(self, outcome: Outcome) -> Mapping[str, "Figure"]: ...
 
@@ -63,6 +66,11 @@ class Kind:
     def load(self, bundle: Bundle) -> Inspector:
         return cast(InspectorModule, self._module("inspector")).load(bundle)
 
+    def play(self, path: Path, bundle: Bundle, options: Mapping[str, str]) -> Playback:
+        for option in options.keys() - self.files.OPTIONS:
+            raise InputError(f"--{option} does not apply to a model of the kind {bundle.manifest.kind}")
+        return _naming_os_errors(path, self.files.play(path, bundle, options))
+
     @property
     def files(self) -> FilesModule:
         return cast(FilesModule, self._module("files"))
@@ -71,12 +79,23 @@ class Kind:
     def pictures(self) -> PicturesModule:
         return cast(PicturesModule, self._module("pictures"))
 
+    def attachments(self, outcome: Outcome) -> Mapping[str, bytes]:
+        attach = getattr(self.pictures, "attachments", None)
+        return attach(outcome) if attach else {}
+
     @property
     def demo(self) -> DemoModule:
         return cast(DemoModule, self._module("demo"))
 
     def _module(self, name: str) -> object:
         return import_module(f"{self.package}.{name}")
+
+
+def _naming_os_errors(path: Path, playback: Playback) -> Playback:
+    try:
+        yield from playback
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror or error}") from None
 
 
 KINDS = {

@@ -1,0 +1,28 @@
+"""Where joblib's work runs: on this machine's cores, or on a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import joblib
+
+from fabinspect.errors import InputError
+
+ALL_CORES = -1
+
+
+@contextmanager
+def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[None]:
+    with ExitStack() as stack:
+        if cluster is None:
+            stack.enter_context(joblib.parallel_config(n_jobs=jobs or ALL_CORES))
+        else:
+            try:
+                from distributed import Client
+
+                stack.enter_context(Client(cluster, timeout=10))
+            except ImportError:
+                raise InputError("--cluster needs fabinspect's `cluster` extra") from None
+            except (OSError, ValueError) as error:
+                raise InputError(f"no Dask scheduler answers at {cluster}: {error}") from None
+            stack.enter_context(joblib.parallel_config("dask", n_jobs=jobs or ALL_CORES))
+        yield

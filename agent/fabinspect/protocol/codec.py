@@ -1,0 +1,147 @@
+"""A tool's messages as JSON or MessagePack, and large readings as pieces."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import msgpack
+import numpy as np
+import pydantic_core
+
+from fabinspect.errors import InputError
+from fabinspect.inspection import Reading
+from fabinspect.protocol import arrays
+from fabinspect.protocol.envelope import Envelope
+from fabinspect.strict import validate
+
+MAX_MESSAGE_BYTES = 32 * 2**20
+MAX_READING_BYTES = 256 * 2**20  # once its pieces are joined
+PIECE_BYTES = 2**20  # under Mosquitto 2.1's default packet limit of 2,000,000
+HEAD_BYTES = 2**16  # how much of an unreadable message is searched for its id
+ENVELOPE_KEYS = frozenset(Envelope.model_fields)
+
+
+class Codec(StrEnum):
+    JSON = "JSON"
+    MSGPACK = "MessagePack"
+
+
+class Message(NamedTuple):
+    envelope: Envelope
+    data: dict[str, Any]  # the reading's keys, not yet validated
+    problem: str | None = None  # why the message is unusable, though its id could be read
+
+    @property
+    def is_last(self) -> bool:
+        # A bare id opens a steered scan; anything else without a part number is a whole measurement.
+        return self.envelope.last or (self.envelope.part is None and bool(self.data or self.envelope.piece))
+
+
+def to_msgpack(value: object) -> bytes:
+    packed: bytes = msgpack.packb(value, default=_plain)
+    return packed
+
+
+def encode(fields: Mapping[str, Any], codec: Codec = Codec.MSGPACK) -> bytes:
+    if codec is Codec.MSGPACK:
+        return to_msgpack(fields)
+    return pydantic_core.to_json(fields, bytes_mode="base64", fallback=lambda array: array.tolist())
+
+
+def split(data: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """A reading's keys as they are, or as pieces if one message might be too large for a broker."""
+    packed = to_msgpack(data)
+    if len(packed) <= PIECE_BYTES:
+        yield data
+        return
+    for start in range(0, len(packed), PIECE_BYTES):
+        yield {"piece": packed[start : start + PIECE_BYTES], "more": start + PIECE_BYTES < len(packed)}
+
+
+def decode(payload: bytes, codec: Codec) -> Message:
+    """Raises InputError only if no id can be read, since then there is nobody to answer."""
+    fields = None
+    try:
+        if len(payload) > MAX_MESSAGE_BYTES:
+            raise InputError(
+                f"the message is too large: {len(payload):,} bytes, over the limit of "
+                f"{MAX_MESSAGE_BYTES:,}. Send a large reading in pieces"
+            )
+        fields = _parse(payload, codec)
+        envelope = validate(Envelope, {key: fields[key] for key in fields.keys() & ENVELOPE_KEYS})
+    except InputError as error:
+        salvaged = _salvage(fields or _parse_head(payload[:HEAD_BYTES], codec))
+        if salvaged is None:
+            raise
+        return Message(salvaged, {}, str(error))
+    return Message(envelope, {key: value for key, value in fields.items() if key not in ENVELOPE_KEYS})
+
+
+class Assembler:
+    """Turns the parts of one measurement, given in order, into its readings."""
+
+    def __init__(self, reading: type[Reading]) -> None:
+        self._reading = reading
+        self._pieces = bytearray()
+
+    def add(self, message: Message) -> Reading | None:
+        envelope, data, problem = message
+        if problem or envelope.fault:
+            raise InputError(problem or envelope.fault)
+        if envelope.piece is None:
+            if self._pieces:
+                raise InputError(f"part {envelope.number} should carry the next piece of a reading")
+            only_closes = envelope.last and envelope.number > 0 and not data
+            return None if only_closes else validate(self._reading, data)
+        if data or (envelope.more and message.is_last):
+            raise InputError("a piece comes with no other data, and the last part cannot promise more")
+        self._pieces += envelope.piece
+        if len(self._pieces) > MAX_READING_BYTES:
+            raise InputError(f"the reading is too large: over the limit of {MAX_READING_BYTES:,} bytes")
+        if envelope.more:
+            return None
+        joined, self._pieces = self._pieces, bytearray()
+        return validate(self._reading, _parse(joined, Codec.MSGPACK))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return arrays.pack(value)
+    return value.item() if isinstance(value, np.generic) else pydantic_core.to_jsonable_python(value)
+
+
+def _parse(payload: bytes | bytearray, codec: Codec) -> dict[str, Any]:
+    try:
+        # Both parsers refuse deep nesting themselves.
+        fields = pydantic_core.from_json(payload) if codec is Codec.JSON else msgpack.unpackb(payload)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"the message is not valid {codec}: {str(error) or type(error).__name__}") from None
+    if not isinstance(fields, dict):
+        raise InputError(f"the message must be a {codec} object with an id and the data")
+    return fields
+
+
+def _parse_head(head: bytes, codec: Codec) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    with contextlib.suppress(ValueError, TypeError, OverflowError, msgpack.OutOfData):
+        if codec is Codec.JSON:
+            fields.update(pydantic_core.from_json(head, allow_partial=True))
+        else:
+            unpacker = msgpack.Unpacker(max_buffer_size=HEAD_BYTES)
+            unpacker.feed(head)
+            for _ in range(unpacker.read_map_header()):
+                key = unpacker.unpack()
+                fields[key] = unpacker.unpack()
+    return fields
+
+
+def _salvage(fields: Mapping[str, Any]) -> Envelope | None:
+    """As much of a bad message's envelope as is sound."""
+    sound: dict[str, Any] = {}
+    envelope = None
+    for key in ("id", "lot", "wafer", "part", "sequence"):
+        with contextlib.suppress(InputError):
+            envelope = validate(Envelope, sound | {key: fields.get(key)})
+            sound[key] = fields.get(key)
+    return envelope
