@@ -1,13 +1,13 @@
-"""Delimited text as people, instruments and spreadsheets save it. Cells are text until asked for as numbers."""
+"""Delimited text as people, instruments and spreadsheets save it. Cells are text until asked for."""
 
 import csv
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain, compress
 from pathlib import Path
 
 import charset_normalizer
@@ -22,11 +22,17 @@ MAX_BYTES = 64 * 2**20
 MAX_LINES = 1_000_000
 MAX_COLUMNS = 16_384  # a spreadsheet's
 MAX_TITLE_LINES = 200
+MAX_TITLE_CHARACTERS = 500_000
+# A table has too few words to judge its language by, so the first of these that decodes it is taken.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 SPACES = " "  # as a separator: any run of blanks
 SEPARATORS = (",", ";", "\t", "|", SPACES)
 
-_SYMBOLS = str.maketrans({"%": " percent ", "°": " deg ", "μ": "u", "å": "a"})
-_UNITS = {"", "nm", "um", "mm", "a", "angstrom", "angstroms", "ev", "deg", "degrees", "rad", "px", "percent"}
+_LETTER = re.compile(r"[^\W\deE]")  # but for the e of an exponent
+_SYMBOLS = str.maketrans(
+    {"%": " percent ", "°": " deg ", "μ": "u", "å": "a", "ψ": "psi", "δ": "delta", "λ": "lambda"}
+)
+_UNITS = {"nm", "um", "mm", "a", "angstrom", "angstroms", "ev", "deg", "degrees", "rad", "px", "percent"}
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,14 @@ class Table:
     def where(self, row_index: int) -> str:
         return f"{self.source}, row {self.line_numbers[row_index]}"
 
+    def keep(self, wanted: Sequence[bool]) -> "Table":
+        rows, line_numbers = compress(self.rows, wanted), compress(self.line_numbers, wanted)
+        return replace(self, rows=list(rows), line_numbers=list(line_numbers))
+
     def texts(self, column: str) -> list[str]:
         key = column_key(column)
         if key not in self.columns:
-            raise InputError(f"{self.source} has no column {column}; {_listed(self.columns)}")
+            raise InputError(f"{self.source} has no column {column}; its columns are {listed(self.columns)}")
         if self.columns.count(key) > 1:
             raise InputError(f"{self.source} has more than one column {column}: keep one")
         index = self.columns.index(key)
@@ -74,7 +84,7 @@ def read_table(path: Path, required: Sequence[str] = ()) -> Table:
     wanted = set(map(column_key, required))
     table = find_table(path, read_lines(path), wanted.__contains__)
     if missing := [name for name in required if column_key(name) not in table.columns]:
-        raise InputError(f"{path} has no column {_some(missing)}; {_listed(table.columns)}")
+        raise InputError(f"{path} has no column {listed(missing)}; its columns are {listed(table.columns)}")
     return table
 
 
@@ -86,10 +96,10 @@ def read_lines(path: Path) -> list[str]:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MB, the limit for a table")
-    text = charset_normalizer.from_bytes(content).best()
-    if text is None:
+    text = str(charset_normalizer.from_bytes(content, steps=1, chunk_size=1, cp_isolation=ENCODINGS).best())
+    if "\0\0" in text:
         raise InputError(f"{path} is not text: export it as text, or save it as CSV")
-    lines = str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n", MAX_LINES + 1)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", MAX_LINES + 1)
     if len(lines) > MAX_LINES + 1:
         raise InputError(f"{path} has more than {MAX_LINES:,} lines, the limit for a table")
     if not any(map(str.strip, lines)):
@@ -98,27 +108,38 @@ def read_lines(path: Path) -> list[str]:
 
 
 def find_table(source: Path, lines: Sequence[str], is_wanted: Callable[[str], bool]) -> Table:
-    """Find the header and its separator, and with them the table."""
+    """The table under the likeliest header: the line with most wanted names, then with most names."""
     best, header, separator = (-1, False, 0), 0, ","
-    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
-        if line.lower().startswith(("sep=", '"sep=')) or not re.search(r"[^\W\d]", line):
+    for index, line in enumerate(opening(lines)):
+        if line.lower().startswith(("sep=", '"sep=')) or not _LETTER.search(line):
             continue
         for candidate in SEPARATORS:
-            names = [
-                column_key(cell) for cell in cells_of(line.lstrip("#"), candidate) if not is_number(cell)
-            ]
+            names = [column_key(cell) for cell in cells_of(line, candidate) if not is_number(cell)]
             score = (sum(map(is_wanted, set(names))), candidate != SPACES, sum(map(bool, names)))
             if score > best:
                 best, header, separator = score, index, candidate
     columns = [column_key(cell) for cell in cells_of(lines[header].lstrip("#"), separator)]
     rows = list(split_rows(source, lines, separator, start=header + 1))
-    if rows and all(column_key(cell) in _UNITS for cell in rows[0][1]):
-        units = map(column_key, rows.pop(0)[1])
-        columns = [
-            name if name.endswith(unit) else f"{name}_{unit}"
-            for name, unit in zip_longest(columns, units, fillvalue="")
-        ]
+    if rows and (units := _units_in(rows[0][1])):
+        del rows[0]
+        for index, (name, unit) in enumerate(zip(columns, units, strict=False)):
+            if unit in _UNITS and not f"_{name}".endswith(f"_{unit}"):
+                columns[index] = f"{name}_{unit}"
     return make_table(source, columns, rows, separator)
+
+
+def opening(lines: Sequence[str]) -> list[str]:
+    """The first lines of a file, among which its header must be."""
+    return "\n".join(lines[:MAX_TITLE_LINES])[:MAX_TITLE_CHARACTERS].split("\n")
+
+
+def separator_of(line: str) -> str:
+    """What separates the numbers in a line of data."""
+
+    def numbers_less_words(separator: str) -> int:
+        return sum(1 if is_number(cell) else -1 for cell in cells_of(line, separator) if cell)
+
+    return max(SEPARATORS, key=numbers_less_words)
 
 
 def split_rows(
@@ -126,7 +147,8 @@ def split_rows(
 ) -> Iterator[tuple[int, list[str]]]:
     """The line number and cells of each row that is neither empty nor a `# comment`."""
     body = [" ".join(line.split()) for line in lines[start:]] if separator == SPACES else lines[start:]
-    reader = csv.reader(map(str.rstrip, body), delimiter=separator, skipinitialspace=True, strict=True)
+    ended = (line.rstrip() + "\n" for line in body)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     number = start + 1
     try:
         for cells in reader:
@@ -154,7 +176,8 @@ def make_table(
 
 def cells_of(line: str, separator: str) -> list[str]:
     line = line[: csv.field_size_limit()]
-    line = " ".join(line.split()) if separator == SPACES else line
+    if separator == SPACES:
+        line = " ".join(line.split()).replace(" (", "(").replace(" [", "[")  # a unit stays with its name
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
@@ -174,10 +197,14 @@ def number_in(cell: str, column: str, mark: str, where: str) -> float:
         raise InputError(f"{where}: {column} {error}") from None
 
 
-def _listed(columns: Sequence[str]) -> str:
-    return f"its columns are {_some([name for name in columns if name])}"
+def _units_in(cells: Sequence[str]) -> list[str]:
+    """The units in a row such as `nm,deg,-`, or nothing if the row is data."""
+    units = [column_key(cell) for cell in cells]
+    sure = sum(unit in _UNITS and unit != "a" for unit in units)  # an A may be a lot's name
+    only_units = all(unit in _UNITS or not unit for unit in units)
+    return units if only_units or (sure > 1 and not any(map(is_number, cells))) else []
 
 
-def _some(names: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(name[:MAX_QUOTED] for name in names[:most]) + rest
+def listed(names: Sequence[str], most: int = 8) -> str:
+    names = [name[:MAX_QUOTED] for name in names if name]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

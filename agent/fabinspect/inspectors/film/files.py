@@ -6,25 +6,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fabinspect.errors import InputError
 from fabinspect.inspection import Playback
+from fabinspect.inspectors.film.readers import accurion, plain, sentech, woollam
+from fabinspect.inspectors.film.readers.columns import spectrum_in
 from fabinspect.inspectors.film.reading import LIMITS, Spectrum
-from fabinspect.strict import validate
-from fabinspect.tables import column_key, read_table
+from fabinspect.tables import read_lines
 
 if TYPE_CHECKING:
     from fabinspect.bundle import Bundle
 
 OPTIONS: tuple[str, ...] = ()
+VENDORS = (woollam, sentech, accurion)
 
 
 def read_spectrum(path: Path) -> Spectrum:
-    table = read_table(path, ("wavelength_nm",))
-    fields = {name: table.numbers(name) for name in LIMITS if column_key(name) in table.columns}
-    try:
-        return validate(Spectrum, fields | {"delta_folded": "delta_folded" in table.columns})
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    """Read a file by what it holds, whatever its name."""
+    lines = read_lines(path)
+    vendor = next((vendor for vendor in VENDORS if vendor.recognises(lines)), plain)
+    return spectrum_in(vendor.read(path, lines))
 
 
 def play(path: Path, bundle: "Bundle", options: Mapping[str, str]) -> Playback:

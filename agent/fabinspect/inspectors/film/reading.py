@@ -17,18 +17,25 @@ from fabinspect.inspection import Reading
 from fabinspect.protocol.arrays import Floats
 
 MAX_ROWS = 200_000
-NOISE_MARGIN = 0.5  # how far a noisy row, such as one in the deep UV, may stray past what physics allows
 
-# The lowest and highest value of each field, and what to check when one is outside.
+# The lowest and highest value of each field, and the rule that an error quotes. Measured values have a
+# margin, because a noisy row, such as one in the deep UV, strays past what physics allows.
 LIMITS = {
-    "wavelength_nm": (10.0, 1e6, "wavelengths are in nanometres"),
-    "angle_deg": (0.0, 89.9, "the angle of incidence is in degrees from the normal"),
-    "psi_deg": (0.0, 90.0, "are psi and delta swapped?"),
-    "delta_deg": (-360.0, 720.0, "delta is in degrees"),
-    **dict.fromkeys("NCS", (-1 - NOISE_MARGIN, 1 + NOISE_MARGIN, "N, C and S lie between -1 and 1")),
-    "reflectance": (-NOISE_MARGIN, 1 + NOISE_MARGIN, "reflectance is a fraction, not a percentage"),
+    "wavelength_nm": (10.0, 1e6, "a wavelength is 10 nm to 1 mm: is it in another unit?"),
+    "angle_deg": (0.0, 89.9, "the angle of incidence is at least 0 and under 90 degrees from the normal"),
+    "psi_deg": (-2.0, 92.0, "psi is 0 to 90 degrees: are psi and delta swapped?"),
+    "delta_deg": (-720.0, 720.0, "delta is within two turns of 0 degrees"),
+    **dict.fromkeys("NCS", (-1.5, 1.5, "N, C and S are -1 to 1")),
+    "reflectance": (-0.5, 1.5, "reflectance is 0 to 1: is it a percentage?"),
 }
 FORMS = (("psi_deg", "delta_deg"), ("N", "C", "S"), ("reflectance",))
+
+
+class ImpossibleValueError(ValueError):
+    def __init__(self, name: str, value: float, index: int | None) -> None:
+        self.index = index or 0
+        self.problem = f"{name} is {value:g}, but {LIMITS[name][2]}"
+        super().__init__(self.problem if index is None else f"at index {index}, {self.problem}")
 
 
 def _one_message(value: object, handler: ValidatorFunctionWrapHandler) -> object:
@@ -90,28 +97,28 @@ class Spectrum(Reading):
         rows = len(self.wavelength_nm)
         if not 0 < rows <= MAX_ROWS:
             raise ValueError(f"wavelength_nm has {rows:,} values, and a spectrum has 1 to {MAX_ROWS:,}")
-        extremes = {name: _extremes(name, values, rows) for name, values in fields.items()}
-        if all(extremes[name] == (0, 0) for name in form):
+        for name, values in fields.items():
+            if not isinstance(values, float) and len(values) != rows:
+                raise ValueError(
+                    f"{name} has {len(values)} values and wavelength_nm has {rows}: the lengths must be equal"
+                )
+        peaks = {name: checked_peak(name, values) for name, values in fields.items()}
+        if not any(peaks[name] for name in form):
             raise ValueError(f"{', '.join(form)}: all zeros, so the instrument measured nothing")
         return self
 
 
-def _extremes(name: str, values: float | NDArray[np.float64], rows: int) -> tuple[float, float]:
-    """The least and greatest value of a field, once its length and range are checked."""
+def checked_peak(name: str, values: float | NDArray[np.float64]) -> float:
+    """The largest magnitude in a field, all of which must be within its limits."""
     if isinstance(values, float):
-        least = most = values
-    elif len(values) == rows:
-        least, most = values[values.argmin()], values[values.argmax()]  # quicker than min and max
-    else:
-        raise ValueError(
-            f"{name} has {len(values)} values and wavelength_nm has {rows}: the lengths must be equal"
-        )
-    low, high, hint = LIMITS[name]
-    if least < low or most > high:
-        worst = least if least < low else most
-        place = "" if isinstance(values, float) else f" at index {np.argmax(values == worst)}"
-        raise ValueError(f"{name} is {worst:g}{place}, outside {low:g} to {high:g} ({hint})")
-    return least, most
+        extremes: list[tuple[float, int | None]] = [(values, None)]
+    else:  # argmin is several times quicker than min
+        extremes = [(values.item(index), index) for index in (int(values.argmin()), int(values.argmax()))]
+    low, high, _ = LIMITS[name]
+    for value, index in extremes:
+        if not low <= value <= high:
+            raise ImpossibleValueError(name, value, index)
+    return max(-extremes[0][0], extremes[-1][0])
 
 
 READING = Spectrum

@@ -1,0 +1,35 @@
+"""Tables with named columns, and a spectrometer's two bare columns of wavelength and reflectance."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fabinspect.errors import InputError
+from fabinspect.inspectors.film.readers.columns import understand
+from fabinspect.numerals import is_number
+from fabinspect.tables import Table, cells_of, find_table, make_table, opening, separator_of, split_rows
+
+BARE_COLUMNS = ("wavelength_nm", "reflectance")
+
+
+def read(path: Path, lines: Sequence[str]) -> Table:
+    uncommented = (i for i, line in enumerate(opening(lines)) if line.strip() and not line.startswith("#"))
+    start = next(uncommented, 0)
+    separator = separator_of(lines[start])
+    cells = list(filter(None, cells_of(lines[start], separator)))
+    if not cells or not all(map(is_number, cells)) or _has_names(path, lines[:start]):
+        return _named(path, lines)
+    if len(cells) != len(BARE_COLUMNS):
+        raise InputError(
+            f"{path} has {len(cells)} columns of numbers and no header: name them in a first row, "
+            "such as wavelength_nm,angle_deg,psi_deg,delta_deg"
+        )
+    return make_table(path, BARE_COLUMNS, list(split_rows(path, lines, separator, start)), separator)
+
+
+def _named(path: Path, lines: Sequence[str]) -> Table:
+    return find_table(path, lines, lambda name: understand(name) is not None)
+
+
+def _has_names(path: Path, comments: Sequence[str]) -> bool:
+    """Whether a comment is the header, as numpy writes it."""
+    return any(any(map(understand, _named(path, [comment]).columns)) for comment in comments)
