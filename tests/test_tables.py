@@ -22,6 +22,9 @@ def read(tmp_path):
 SAVED = {
     "plain": PLAIN,
     "Windows": PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "remark after a byte-order mark": ("# 5 µm pitch\n" + PLAIN.replace("-", "\N{MINUS SIGN}")).encode(
+        "utf-8-sig"
+    ),
     "old Mac": PLAIN.replace("\n", "\r"),
     "Excel's Unicode text": PLAIN.replace(",", "\t").encode("utf-16"),
     "decimal commas": PLAIN.replace(",", ";").replace(".", ","),

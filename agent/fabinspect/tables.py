@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, compress
+from math import inf
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
+from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from fabinspect.errors import InputError
@@ -96,7 +97,8 @@ def read_lines(path: Path) -> list[str]:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MB, the limit for a table")
-    text = str(charset_normalizer.from_bytes(content, steps=1, chunk_size=1, cp_isolation=ENCODINGS).best())
+    decoded = from_bytes(content, steps=1, chunk_size=1, threshold=inf, cp_isolation=ENCODINGS)
+    text = str(decoded.best())
     if "\0\0" in text:
         raise InputError(f"{path} is not text: export it as text, or save it as CSV")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", MAX_LINES + 1)
