@@ -1,0 +1,82 @@
+"""The film inspection: one spectrum in, every layer's thickness and a verdict out."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fabinspect.bundle import Bundle
+from fabinspect.errors import InputError
+from fabinspect.inspection import Inspection, Outcome, Step, Verdict
+from fabinspect.inspectors.film.estimate import Estimator, Method
+from fabinspect.inspectors.film.reading import Spectrum
+from fabinspect.inspectors.film.rows import Axes, select_rows
+from fabinspect.inspectors.film.search import Search
+from fabinspect.inspectors.film.settings import Settings
+from fabinspect.inspectors.film.simd import Array
+from fabinspect.inspectors.film.simulator import ideal_spectrum
+from fabinspect.inspectors.film.stack import Stack
+from fabinspect.inspectors.film.verdict import Judge
+
+GRIDS_KEPT = 8
+ROWS_DRAWN = 1000
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """All that depends on a reading's axes and not on its values."""
+
+    rows: Array
+    estimator: Estimator
+    drawn: slice
+    evidence: dict[str, Any]
+
+
+class FilmInspector:
+    def __init__(self, bundle: Bundle) -> None:
+        self.settings = bundle.settings(Settings)
+        self.stack = Stack.of(self.settings, bundle.arrays)
+        self._method: Method = Search(bundle, self.settings, self.stack)
+        self._judge = Judge(self.settings)
+        self._plan = lru_cache(GRIDS_KEPT)(self._make_plan)
+
+    def inspect(self) -> Inspection[Spectrum]:
+        spectrum = yield Step()
+        if not isinstance(spectrum, Spectrum):
+            return Outcome(Verdict.INCOMPLETE, "no spectrum arrived", cause="incomplete")
+        return self.score(spectrum)
+
+    def score(self, spectrum: Spectrum) -> Outcome:
+        if spectrum.measures != self.settings.measures:
+            raise InputError(
+                f"this model takes {self.settings.measures}, and the reading is {spectrum.measures}"
+            )
+        signal = spectrum.signal()
+        plan = self._plan(Axes.of(spectrum, signal))
+        signal = signal.take(plan.rows, axis=1)
+        estimate = plan.estimator(signal)
+        evidence = {
+            **plan.evidence,
+            "signal": signal[:, plan.drawn].astype(np.float32),
+            "residual": estimate.residual[:, plan.drawn].astype(np.float32),
+        }
+        return self._judge(estimate, evidence)
+
+    def _make_plan(self, axes: Axes) -> _Plan:
+        rows, grid = select_rows(axes, self.settings)
+        drawn = slice(None, None, -(-len(rows) // ROWS_DRAWN))
+        angles_deg, counts = np.unique(grid.angle_deg[drawn], return_counts=True)
+        evidence = {
+            "wavelength_nm": grid.wavelength_nm[drawn].astype(np.float32),
+            "angles_deg": angles_deg,
+            "rows_by_angle": counts,
+            "design_nm": self.stack.thickness_nm.astype(np.float32),
+        }
+        return _Plan(rows, self._method.on(grid), drawn, evidence)
+
+
+def load(bundle: Bundle) -> FilmInspector:
+    inspector = FilmInspector(bundle)
+    inspector.score(ideal_spectrum(inspector.stack, inspector.settings, bundle.arrays["network_nm"]))
+    return inspector

@@ -1,0 +1,137 @@
+"""The forward model: from a stack's parameters to the spectrum that an instrument would report."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fabinspect.inspectors.film import kernel
+from fabinspect.inspectors.film.detector import detect, passband
+from fabinspect.inspectors.film.simd import BLOCK, Array
+from fabinspect.inspectors.film.stack import Stack, mixed
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows of a reading, sorted by angle and then wavelength, and the form of their values."""
+
+    wavelength_nm: Array
+    angle_deg: Array
+    channels: int  # N, C and S, or reflectance alone
+    pure: bool = False  # from psi and delta, which cannot show depolarisation
+    folded: bool = False  # S is |S|
+
+    @classmethod
+    def crossing(cls, angles_deg: list[float], wavelength_nm: Array, channels: int) -> Self:
+        """Every wavelength at every angle."""
+        angles = np.repeat(np.array(angles_deg, float), len(wavelength_nm))
+        return cls(np.tile(wavelength_nm, len(angles_deg)), angles, channels)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, wavelength_nm=self.wavelength_nm[rows], angle_deg=self.angle_deg[rows])
+
+
+class Optics:
+    """One stack on one grid. Parameters left off the end of `x` are zero."""
+
+    def __init__(self, stack: Stack, grid: Grid) -> None:
+        self.stack, self.grid = stack, grid
+        flaws = stack.imperfections
+        nodes_nm, self._weights = passband(grid.wavelength_nm, grid.angle_deg, flaws.bandwidth_nm)
+        points = -(-nodes_nm.size // BLOCK) * BLOCK
+        self._wavelength_nm = np.resize(nodes_nm, points) * (1 + flaws.wavelength_stretch)
+        self._wavelength_nm += flaws.wavelength_offset_nm
+        # Two rays at plus and minus the rms spread are Gauss-Hermite's rule for a Gaussian beam.
+        rays_deg = np.unique([-flaws.angle_spread_deg, flaws.angle_spread_deg]) + flaws.angle_offset_deg
+        self._angles_rad = np.radians(rays_deg[:, np.newaxis] + np.resize(grid.angle_deg, points))
+        self._weights /= len(rays_deg)
+        self._index = stack.at(self._wavelength_nm, stack.index)
+        self._terms = stack.at(self._wavelength_nm, stack.terms)
+        shapes = stack.at(grid.wavelength_nm, stack.terms)
+        self._shapes = (shapes.real + shapes.imag).astype(np.float32)
+        self._slice_into_sheets()
+        self._direct_derivatives()
+
+    def signal(self, x: Array) -> Array:
+        """Shaped [channel, row]."""
+        return self._run(x, self._sources[:0], self._shapes[:0], 0)[0]
+
+    def linearise(self, x: Array) -> tuple[Array, Array]:
+        """The signal, and its slopes[parameter, channel, row] by every parameter."""
+        return self._run(x, self._sources, self._shapes, self._derivative_rows)
+
+    def _run(self, x: Array, sources: Array, shapes: Array, derivative_rows: int) -> tuple[Array, Array]:
+        stack, unknown = self.stack, len(self.stack.unknown)
+        thickness_nm = self._thickness_nm.copy()
+        thickness_nm[self._unknown_sheets] += x[:unknown]
+        n_offsets, index = self._no_offsets, self._index
+        if stack.own_index and len(x) > unknown:
+            n_offsets = np.concatenate([n_offsets[:-unknown], x[unknown : 2 * unknown]])
+        if len(weights := x[stack.first_term :]):
+            is_of = stack.term_materials[: len(weights)] == np.arange(len(index))[:, np.newaxis]
+            index = index + (is_of * weights) @ self._terms[: len(weights)]
+        shape = (4 if self.grid.channels > 1 else 1, len(self._wavelength_nm))
+        light, derivatives = np.zeros(shape), np.zeros((derivative_rows, *shape), np.float32)
+        kernel.reflect(
+            self._wavelength_nm,
+            self._angles_rad,
+            index,
+            self._medium_materials,
+            n_offsets,
+            self._media,
+            thickness_nm,
+            self._rows,
+            light,
+            derivatives,
+        )
+        detected: tuple[Array, Array] = detect(
+            light, derivatives, self._weights, sources, shapes, self.grid.pure, self.grid.folded
+        )
+        return detected
+
+    def _slice_into_sheets(self) -> None:
+        """The kernel's layers: the stack's, and mixed ones that take half their depth from each side."""
+        stack, flaws = self.stack, self.stack.imperfections
+        index = list(self._index)
+        mixtures: dict[frozenset[int], int] = {}
+        materials, depths, sheets = [], [], []
+        held_nm = stack.thickness_nm.copy()
+        held_nm[stack.unknown] = 0
+        for layer, material in enumerate(stack.materials[:-1]):
+            above = stack.materials[layer - 1] if layer else None
+            if depth := flaws.interface_nm if layer else flaws.roughness_nm:
+                pair = frozenset({material, above})
+                if pair not in mixtures:
+                    mixtures[pair] = len(index)
+                    index.append(mixed(index[material], np.ones(1) if above is None else index[above]))
+                if layer:
+                    depths[-1] -= depth / 2
+                materials.append(mixtures[pair])
+                depths.append(depth)
+            sheets.append(len(depths))
+            materials.append(material)
+            depths.append(held_nm[layer] - depth / 2)
+        self._index, self._thickness_nm = np.array(index), np.array(depths)
+        self._sheet_materials = np.array([*materials, stack.materials[-1]])
+        self._unknown_sheets = np.array(sheets)[stack.unknown]
+        # Sheets of one material share a medium, unless each has an index of its own.
+        own = self._unknown_sheets if stack.own_index else self._unknown_sheets[:0]
+        self._medium_materials = np.concatenate([np.arange(len(index)), self._sheet_materials[own]])
+        self._media = self._sheet_materials.copy()
+        self._media[own] = len(index) + np.arange(len(own))
+        self._no_offsets = np.zeros(len(self._medium_materials))
+
+    def _direct_derivatives(self) -> None:
+        """A row for each layer's parameter, and one for each material's n or k that some term changes."""
+        stack, unknown = self.stack, np.arange(len(self.stack.unknown))
+        self._rows = np.full((len(self._media), 4), kernel.NOWHERE)
+        self._rows[self._unknown_sheets, kernel.BY_THICKNESS] = unknown
+        if stack.own_index:
+            self._rows[self._unknown_sheets, kernel.BY_OWN_N] = len(unknown) + unknown
+        row_of: dict[tuple[int, int], int] = {}
+        sources = list(range(stack.first_term))
+        for material, term in zip(stack.term_materials, stack.terms, strict=True):
+            by = kernel.BY_MATERIAL_K if term.imag.any() else kernel.BY_MATERIAL_N
+            sources.append(row_of.setdefault((material, by), stack.first_term + len(row_of)))
+            self._rows[self._sheet_materials == material, by] = sources[-1]
+        self._sources, self._derivative_rows = np.array(sources), stack.first_term + len(row_of)

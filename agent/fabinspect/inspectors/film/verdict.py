@@ -1,0 +1,142 @@
+"""From an estimate to a verdict."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fabinspect.inspection import Measure, Outcome, Verdict
+from fabinspect.inspectors.film.estimate import Estimate
+from fabinspect.inspectors.film.settings import Layer, Settings
+from fabinspect.inspectors.film.simd import Array
+
+DECIMALS = 4
+MAX_NAMED = 3  # layers in one reason
+MAX_CHARTED = 4  # layers with a chart each; more are charted by material
+# Unless the recipe says otherwise, a thickness less sure than both of these is not a measurement.
+UNSURE_NM, UNSURE_SHARE = 2.0, 0.05
+
+
+class Judge:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.unknown = np.array(settings.unknown_layers)
+        self.layers = [settings.layers[i] for i in self.unknown]
+        self.design_nm = np.array([layer.thickness_nm for layer in settings.layers])
+        self.limited = [i for i, layer in enumerate(self.layers) if layer.limits_nm]
+        self.range_nm = np.array([layer.range_nm for layer in self.layers]).T
+        self.max_sigma_nm = np.array([_max_sigma_nm(layer) for layer in self.layers])
+        self.sigma_share = np.array([0 if layer.max_sigma_nm else UNSURE_SHARE for layer in self.layers])
+        names = np.array([layer.material for layer in self.layers])
+        self.means = {
+            f"mean_{name}_nm": (names == name) / (names == name).sum() for name in dict.fromkeys(names)
+        }
+
+    def __call__(self, estimate: Estimate, evidence: dict[str, Any]) -> Outcome:
+        flat = estimate.residual.ravel()
+        residual = math.sqrt(flat @ flat / len(flat))
+        thickness_nm, sigma_nm = self.design_nm.copy(), np.zeros(len(self.design_nm))
+        thickness_nm[self.unknown], sigma_nm[self.unknown] = estimate.thickness_nm, estimate.sigma_nm
+        findings = {
+            "thickness_nm": thickness_nm.round(DECIMALS).tolist(),
+            "sigma_nm": sigma_nm.round(DECIMALS).tolist(),
+            "outlier_layers": [self._number(i) for i in estimate.outliers],
+            "residual": round(residual, 6),
+            **estimate.findings,
+        }
+        verdict, cause, reason = self._decide(estimate, residual)
+        is_measured = verdict is not Verdict.REVIEW
+        return Outcome(
+            verdict,
+            reason,
+            cause,
+            findings,
+            measures=self._measures(estimate.thickness_nm, findings) if is_measured else {},
+            misfit=max(residual / self.settings.max_residual, estimate.misfit),
+            doubt=max(estimate.doubt, self._nearness_to_limits(estimate)) if is_measured else 1.0,
+            evidence=evidence,
+        )
+
+    def _decide(self, estimate: Estimate, residual: float) -> tuple[Verdict, str | None, str | None]:
+        thickness_nm, sigma_nm = estimate.thickness_nm, estimate.sigma_nm
+        if residual > self.settings.max_residual:
+            return (
+                Verdict.REVIEW,
+                "misfit",
+                (
+                    f"the model does not explain the spectrum: the residual is {residual:.3f} rms and "
+                    f"max_residual is {self.settings.max_residual:g}. Is it another stack, or outside range_nm?"
+                ),
+            )
+        if estimate.objection:
+            return Verdict.REVIEW, "misfit", estimate.objection
+        if estimate.outliers:
+            named = [
+                f"{self._describe(i, estimate)}, designed as {self.layers[i].thickness_nm:g}"
+                for i in estimate.outliers
+            ]
+            return Verdict.FAIL, "outlier", f"outlier: {_some_of(named)}"
+        unsure = np.flatnonzero(sigma_nm > np.maximum(self.max_sigma_nm, self.sigma_share * thickness_nm))
+        if len(unsure):
+            named = [self._describe(i, estimate) for i in unsure]
+            return (
+                Verdict.REVIEW,
+                "undetermined",
+                f"the reading does not determine the thickness: {_some_of(named)}",
+            )
+        if breaches := [text for i in self.limited if (text := self._breach(i, estimate))]:
+            return Verdict.FAIL, "thickness", _some_of(breaches)
+        low, high = self.range_nm
+        if len(strays := np.flatnonzero(np.maximum(low - thickness_nm, thickness_nm - high) > 3 * sigma_nm)):
+            named = [
+                f"{self._describe(i, estimate)}, outside its range of {low[i]:g} to {high[i]:g}"
+                for i in strays
+            ]
+            return Verdict.REVIEW, "misfit", _some_of(named)
+        return Verdict.PASS, None, None
+
+    def _breach(self, i: int, estimate: Estimate) -> str | None:
+        low, high = self.layers[i].limits_nm or (0, math.inf)
+        if low <= estimate.thickness_nm[i] <= high:
+            return None
+        return f"{self._describe(i, estimate)}, outside its limits of {low:g} to {high:g} nm"
+
+    def _nearness_to_limits(self, estimate: Estimate) -> float:
+        """Twice the chance that the truth is on the other side of the nearest limit."""
+        sigmas = [
+            abs(estimate.thickness_nm[i] - limit) / estimate.sigma_nm[i]
+            for i in self.limited
+            for limit in self.layers[i].limits_nm or ()
+        ]
+        return math.erfc(min(sigmas, default=math.inf) / math.sqrt(2))
+
+    def _measures(self, thickness_nm: Array, findings: dict[str, Any]) -> dict[str, Measure]:
+        if len(self.layers) > MAX_CHARTED:
+            means = {name: Measure(float(share @ thickness_nm)) for name, share in self.means.items()}
+            total = Measure(sum(findings["thickness_nm"]))
+            return {"total_nm": total, **dict(list(means.items())[:MAX_CHARTED])}
+        return {
+            f"layer_{self._number(i)}_nm" if len(self.layers) > 1 else "thickness_nm": Measure(
+                findings["thickness_nm"][self.unknown[i]], *(layer.limits_nm or ())
+            )
+            for i, layer in enumerate(self.layers)
+        }
+
+    def _number(self, i: int) -> int:
+        return int(self.unknown[i]) + 1
+
+    def _describe(self, i: int, estimate: Estimate) -> str:
+        return (
+            f"layer {self._number(i)} ({self.layers[i].material}) is "
+            f"{estimate.thickness_nm[i]:.2f} +- {estimate.sigma_nm[i]:.2f} nm"
+        )
+
+
+def _max_sigma_nm(layer: Layer) -> float:
+    low, high = layer.limits_nm or (0, math.inf)
+    return layer.max_sigma_nm or min(UNSURE_NM, (high - low) / 2)
+
+
+def _some_of(texts: list[str]) -> str:
+    more = f"; and {len(texts) - MAX_NAMED} more" if len(texts) > MAX_NAMED else ""
+    return "; ".join(texts[:MAX_NAMED]) + more
