@@ -1,0 +1,1 @@
+"""The default method: a posterior over the levels from any points, and the choice of the next ones."""

@@ -1,0 +1,55 @@
+"""The default classifier. Each level has two hypotheses: a familiar sample, and a far looser one."""
+
+from functools import partial
+
+import numpy as np
+
+from fabinspect.bundle import Bundle
+from fabinspect.inspectors.ars.adaptive.planner import Planner
+from fabinspect.inspectors.ars.adaptive.posterior import Patterns, infer
+from fabinspect.inspectors.ars.adaptive.speckle import Points, speckle_weights
+from fabinspect.inspectors.ars.belief import Belief
+from fabinspect.inspectors.ars.hemisphere import Array, pixel, polar
+from fabinspect.inspectors.ars.settings import Settings
+
+UNFAMILIAR_PRIOR = 0.1
+VERDICT_STAKES = 3  # of mistaking a good sample for any other, against 1 for a wrong level
+MAX_SPECKLES = 1000  # past this a scan would resolve the model's own small errors, and look unfamiliar
+MAX_FITTED_POINTS = 8000
+
+
+class AdaptiveClassifier:
+    def __init__(self, bundle: Bundle, settings: Settings) -> None:
+        self._network = bundle.network()
+        self._usable = bundle.arrays["usable"]
+        self._contrast = float(bundle.arrays["contrast"])
+        self._speckle_deg = float(bundle.arrays["speckle_deg"])
+        self._mean_intensity = settings.mean_intensity
+        levels = len(settings.levels_percent)
+        self._log_prior = np.log(np.repeat([1 - UNFAMILIAR_PRIOR, UNFAMILIAR_PRIOR], levels))
+        strokes_deg = bundle.arrays["strokes_deg"]
+        patterns = self._patterns(strokes_deg.reshape(-1, 2))
+        self._planner = Planner(strokes_deg, patterns, _stakes(settings.over_limit), settings.motion)
+
+    def believe(self, positions_deg: Array, intensity: Array) -> Belief:
+        (used,) = self._usable[pixel(positions_deg)].nonzero()
+        if len(used) > MAX_FITTED_POINTS:
+            used = np.random.default_rng(0).choice(used, MAX_FITTED_POINTS, replace=False)
+        weight = speckle_weights(positions_deg[used], self._speckle_deg)
+        weight /= max(1, weight.sum() / MAX_SPECKLES)
+        points = Points(intensity[used] / self._mean_intensity, weight)
+        posterior = infer(self._patterns(positions_deg[used]), self._log_prior, points, self._contrast)
+        familiar, unfamiliar = np.exp(posterior.log_probability).reshape(2, -1)
+        return Belief(familiar, unfamiliar, len(used), partial(self._planner.next_stroke, posterior))
+
+    def _patterns(self, positions_deg: Array) -> Patterns:
+        outputs = self._network(polar(positions_deg).astype(np.float32))
+        return Patterns(*(output.astype(np.float64) for output in outputs))
+
+
+def _stakes(over_limit: Array) -> Array:
+    """What it costs to mistake one hypothesis for another. Unfamiliar samples all end in review."""
+    familiar = np.repeat([True, False], len(over_limit))
+    good = familiar & ~np.tile(over_limit, 2)
+    stakes = np.where(good[:, None] != good, VERDICT_STAKES, 1)
+    return np.asarray(stakes * (familiar[:, None] | familiar) * (1 - np.eye(len(good))))

@@ -1,0 +1,1 @@
+"""Simulated ZnO nanograss, and the light that it scatters."""

@@ -1,0 +1,1 @@
+"""Training for angle-resolved scatter."""

@@ -1,0 +1,1 @@
+"""The method of Abdollahpour, Bockelmann and Dekorsy: a latitude mask learned with a CNN, and its GAN."""
