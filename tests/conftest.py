@@ -10,6 +10,8 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.system.fixtures"]
+
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

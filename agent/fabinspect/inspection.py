@@ -53,6 +53,7 @@ class Step:
     progress: float | None = None  # 0 to 1, where known
     findings: Mapping[str, Any] = field(default_factory=dict)  # small, for live views
     failure: str | None = None  # why the sample is already sure to fail; alarms at once
+    cause: str = "defects"  # of that failure, as its outcome will name it
 
 
 class Measure(NamedTuple):
@@ -78,6 +79,10 @@ class Outcome:
     @classmethod
     def invalid(cls, reason: object) -> "Outcome":
         return cls(Verdict.INVALID, str(reason), cause="input")
+
+    @classmethod
+    def incomplete(cls, reason: str, cause: str = "incomplete") -> "Outcome":
+        return cls(Verdict.INCOMPLETE, reason, cause)
 
 
 R = TypeVar("R", bound=Reading)

@@ -31,7 +31,7 @@ def unpack(packed: dict[str, Any]) -> NDArray[Any]:
 
 def _bytes(value: Any) -> Any:
     try:
-        return base64.b64decode(value, validate=True) if isinstance(value, str) else value
+        return base64.b64decode(value, b"-_", validate=True) if isinstance(value, str) else value
     except binascii.Error:
         raise ValueError("bytes in JSON must be base64") from None
 

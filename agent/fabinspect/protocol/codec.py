@@ -71,11 +71,16 @@ def decode(payload: bytes, codec: Codec) -> Message:
         fields = _parse(payload, codec)
         envelope = validate(Envelope, {key: fields[key] for key in fields.keys() & ENVELOPE_KEYS})
     except InputError as error:
-        salvaged = _salvage(fields or _parse_head(payload[:HEAD_BYTES], codec))
+        salvaged = _salvage(fields) if fields else skim(payload, codec)
         if salvaged is None:
             raise
         return Message(salvaged, {}, str(error))
     return Message(envelope, {key: value for key, value in fields.items() if key not in ENVELOPE_KEYS})
+
+
+def skim(payload: bytes, codec: Codec) -> Envelope | None:
+    """What the head of a message says about it, for one that cannot be read whole."""
+    return _salvage(_parse_head(payload[:HEAD_BYTES], codec))
 
 
 class Assembler:

@@ -1,0 +1,1 @@
+"""The agent over HTTP: the web console, its API, and the probes."""

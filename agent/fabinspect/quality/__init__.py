@@ -1,0 +1,1 @@
+"""Alarms, lots and control charts, with no I/O."""

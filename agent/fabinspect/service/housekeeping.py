@@ -1,0 +1,31 @@
+"""Keeping the state folder within its limits."""
+
+import asyncio
+import logging
+import shutil
+import time
+from functools import partial
+
+from fabinspect.service.metrics import Metrics
+from fabinspect.store import retention
+from fabinspect.store.journal import DISK_ERRORS, Journal
+from fabinspect.store.retention import Retention
+
+EVERY_S = 5
+
+log = logging.getLogger(__name__)
+
+
+async def keep_house(journal: Journal, limits: Retention, metrics: Metrics) -> None:
+    while True:
+        try:
+            while (
+                files := await journal.write(partial(retention.prune, retention=limits, now=time.time()))
+            ) is not None:
+                await asyncio.to_thread(retention.delete_files, journal.state_dir, files)
+            metrics.store_bytes.labels("raw").set(await journal.read(retention.raw_bytes))
+            metrics.store_bytes.labels("journal").set(await journal.read(retention.journal_bytes))
+            metrics.disk_free.set(shutil.disk_usage(journal.state_dir).free)
+        except DISK_ERRORS as error:
+            log.warning("cannot apply retention: %s", error)
+        await asyncio.sleep(EVERY_S)

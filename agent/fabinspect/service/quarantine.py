@@ -1,0 +1,64 @@
+"""Setting aside a message that kills the agent, since the broker sends it first after every restart.
+
+Each lane notes what it is inspecting in a mapped file, which outlasts the process at no cost in
+time. What is found there at the next start has a crash counted against it.
+"""
+
+import mmap
+import threading
+from pathlib import Path
+from types import TracebackType
+
+MAX_CRASHES = 3
+DIGEST_BYTES = 32
+IDLE = bytes(DIGEST_BYTES)
+NOTES_FILE = "inspecting"
+
+
+class Quarantine:
+    def __init__(self, state_dir: Path) -> None:
+        self._file = state_dir / NOTES_FILE
+        self.crashes: dict[bytes, int] = {}
+        # Suspects run one at a time, so that a bystander in another lane is not blamed again.
+        self.one_at_a_time = threading.Lock()
+
+    def interrupted(self) -> set[bytes]:
+        notes = self._file.read_bytes() if self._file.exists() else b""
+        return {notes[at : at + DIGEST_BYTES] for at in range(0, len(notes), DIGEST_BYTES)} - {IDLE}
+
+    def open(self, lanes: int, crashes: dict[bytes, int]) -> list["Guard"]:
+        self.crashes = crashes
+        self._file.write_bytes(IDLE * lanes)
+        with self._file.open("r+b") as file:
+            notes = memoryview(mmap.mmap(file.fileno(), 0))
+        return [Guard(self, notes[at : at + DIGEST_BYTES]) for at in range(0, len(notes), DIGEST_BYTES)]
+
+
+class Guard:
+    """One lane's note: `with guard.over(digest)` around the work that a message causes."""
+
+    def __init__(self, quarantine: Quarantine, note: memoryview) -> None:
+        self._quarantine, self._note = quarantine, note
+        self._digest = IDLE
+
+    def is_suspect(self, digest: bytes) -> bool:
+        return digest in self._quarantine.crashes
+
+    def is_poison(self, digest: bytes) -> bool:
+        return self._quarantine.crashes.get(digest, 0) >= MAX_CRASHES
+
+    def over(self, digest: bytes) -> "Guard":
+        self._digest = digest
+        return self
+
+    def __enter__(self) -> None:
+        if self.is_suspect(self._digest):
+            self._quarantine.one_at_a_time.acquire()
+        self._note[:] = self._digest
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._note[:] = IDLE
+        if self.is_suspect(self._digest):
+            self._quarantine.one_at_a_time.release()

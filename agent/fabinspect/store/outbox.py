@@ -1,0 +1,42 @@
+"""Messages that are committed with their cause, and deleted once the broker has them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fabinspect.protocol.topics import Topic
+from fabinspect.store.database import Database
+
+
+class Outgoing(NamedTuple):
+    key: int
+    tool: str
+    topic: Topic
+    payload: bytes
+
+
+def post(db: Database, tool: str, topic: Topic, payload: bytes) -> None:
+    db.execute("INSERT INTO outbox (tool, topic, payload) VALUES (?, ?, ?)", (tool, topic.value, payload))
+
+
+def newest(db: Database) -> int:
+    key: int = db.execute("SELECT coalesce(max(key), 0) FROM outbox").fetchone()[0]
+    return key
+
+
+def after(db: Database, key: int) -> list[Outgoing]:
+    return _select(db, "key > ?", key)
+
+
+def unconfirmed(db: Database, tool: str) -> list[Outgoing]:
+    return _select(db, "tool = ?", tool)
+
+
+def confirm(db: Database, keys: Iterable[int]) -> None:
+    db.executemany("DELETE FROM outbox WHERE key = ?", ((key,) for key in keys))
+
+
+def _select(db: Database, condition: str, value: object) -> list[Outgoing]:
+    rows = db.execute(
+        f"SELECT key, tool, topic, payload FROM outbox WHERE {condition} ORDER BY key", (value,)
+    )
+    return [Outgoing(key, tool, Topic(topic), payload) for key, tool, topic, payload in rows]
