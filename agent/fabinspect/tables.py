@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, compress
 from math import inf
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ MAX_TITLE_CHARACTERS = 500_000
 # A table has too few words to judge its language by, so the first of these that decodes it is taken.
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 SPACES = " "  # as a separator: any run of blanks
+REMARK = "# "
 SEPARATORS = (",", ";", "\t", "|", SPACES)
 
 _LETTER = re.compile(r"[^\W\deE]")  # but for the e of an exponent
@@ -34,6 +36,8 @@ _SYMBOLS = str.maketrans(
     {"%": " percent ", "°": " deg ", "μ": "u", "å": "a", "ψ": "psi", "δ": "delta", "λ": "lambda"}
 )
 _UNITS = {"nm", "um", "mm", "a", "angstrom", "angstroms", "ev", "deg", "degrees", "rad", "px", "percent"}
+
+Rows = dict[int, tuple[str, ...]]  # cells by line number
 
 
 @dataclass(frozen=True)
@@ -55,19 +59,13 @@ class Table:
         return replace(self, rows=list(rows), line_numbers=list(line_numbers))
 
     def texts(self, column: str) -> list[str]:
-        key = column_key(column)
-        if key not in self.columns:
-            raise InputError(f"{self.source} has no column {column}; its columns are {listed(self.columns)}")
-        if self.columns.count(key) > 1:
-            raise InputError(f"{self.source} has more than one column {column}: keep one")
-        index = self.columns.index(key)
-        return [row[index].strip() for row in self.rows]
+        return list(map(str.strip, self._cells(column)))
 
     def numbers(self, column: str) -> NDArray[np.float64]:
-        cells = self.texts(column)
+        cells = self._cells(column)
         if self.decimal_mark == "." and "_" not in "".join(cells):  # Python reads 1_0 as 10
             with suppress(ValueError):
-                if np.isfinite(numbers := np.array(cells, np.float64)).all():
+                if np.isfinite(numbers := np.fromiter(map(float, cells), np.float64, len(cells))).all():
                     return numbers
         return np.array(
             [number_in(cell, column, self.decimal_mark, self.where(row)) for row, cell in enumerate(cells)]
@@ -75,9 +73,17 @@ class Table:
 
     @cached_property
     def decimal_mark(self) -> str:
-        if "," not in "".join(chain.from_iterable(self.rows)):
+        if "," not in "".join(map("".join, self.rows)):
             return "."
         return decimal_mark(map(str.strip, chain.from_iterable(self.rows)), self.separator)
+
+    def _cells(self, column: str) -> list[str]:
+        key = column_key(column)
+        if key not in self.columns:
+            raise InputError(f"{self.source} has no column {column}; its columns are {listed(self.columns)}")
+        if self.columns.count(key) > 1:
+            raise InputError(f"{self.source} has more than one column {column}: keep one")
+        return list(map(itemgetter(self.columns.index(key)), self.rows))
 
 
 def read_table(path: Path, required: Sequence[str] = ()) -> Table:
@@ -121,9 +127,9 @@ def find_table(source: Path, lines: Sequence[str], is_wanted: Callable[[str], bo
             if score > best:
                 best, header, separator = score, index, candidate
     columns = [column_key(cell) for cell in cells_of(lines[header].lstrip("#"), separator)]
-    rows = list(split_rows(source, lines, separator, start=header + 1))
-    if rows and (units := _units_in(rows[0][1])):
-        del rows[0]
+    rows = split_rows(source, lines, separator, start=header + 1)
+    if rows and (units := _units_in(rows[first := next(iter(rows))])):
+        del rows[first]
         for index, (name, unit) in enumerate(zip(columns, units, strict=False)):
             if unit in _UNITS and not f"_{name}".endswith(f"_{unit}"):
                 columns[index] = f"{name}_{unit}"
@@ -144,36 +150,51 @@ def separator_of(line: str) -> str:
     return max(SEPARATORS, key=numbers_less_words)
 
 
-def split_rows(
-    source: Path, lines: Sequence[str], separator: str, start: int = 0
-) -> Iterator[tuple[int, list[str]]]:
-    """The line number and cells of each row that is neither empty nor a `# comment`."""
-    body = [" ".join(line.split()) for line in lines[start:]] if separator == SPACES else lines[start:]
-    ended = (line.rstrip() + "\n" for line in body)
+def split_rows(source: Path, lines: Sequence[str], separator: str, start: int = 0) -> Rows:
+    """The rows that are neither empty nor a `# remark`."""
+    blank = f"{separator} \t"
+    if '"' in "".join(lines[start:]):
+        return {
+            number: cells
+            for number, cells in _quoted_rows(source, lines, separator, start)
+            if any(cells) and not lines[number - 1].startswith(REMARK)
+        }
+    between = None if separator == SPACES else separator
+    return {
+        number: tuple(line.split(between))
+        for number, line in enumerate(lines[start:], start + 1)
+        if line.strip(blank) and not line.startswith(REMARK)
+    }
+
+
+def _quoted_rows(
+    source: Path, lines: Sequence[str], separator: str, start: int
+) -> Iterator[tuple[int, tuple[str, ...]]]:
+    trimmed = (" ".join(line.split()) if separator == SPACES else line.rstrip() for line in lines[start:])
+    ended = (line + "\n" for line in trimmed)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     number = start + 1
     try:
         for cells in reader:
-            if any(cells) and not cells[0].startswith("# ") and not (separator == SPACES and cells[0] == "#"):
-                yield number, cells
+            yield number, tuple(cells)
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}, row {number}: its quotes or its length are wrong ({error})") from None
 
 
-def make_table(
-    source: Path, columns: Sequence[str], rows: Sequence[tuple[int, list[str]]], separator: str
-) -> Table:
+def make_table(source: Path, columns: Sequence[str], rows: Rows, separator: str) -> Table:
     width = len(columns)
     if width > MAX_COLUMNS or width * len(rows) > MAX_BYTES:
         raise InputError(f"{source} has {width:,} columns and {len(rows):,} rows, too many for a table")
-    for number, cells in rows:
-        if len(cells) != width:
-            if any(map(str.strip, cells[width:])):
-                hint = ": with decimal commas, separate cells by semicolons" if separator == "," else ""
-                raise InputError(f"{source}, row {number} has {len(cells)} cells for {width} columns{hint}")
-            cells[:] = (cells + [""] * width)[:width]
-    return Table(source, tuple(columns), [cells for _, cells in rows], [n for n, _ in rows], separator)
+
+    def fitted(number: int, cells: tuple[str, ...]) -> tuple[str, ...]:
+        if any(map(str.strip, cells[width:])):
+            hint = ": with decimal commas, separate cells by semicolons" if separator == "," else ""
+            raise InputError(f"{source}, row {number} has {len(cells)} cells for {width} columns{hint}")
+        return (cells + ("",) * width)[:width]
+
+    even = [cells if len(cells) == width else fitted(number, cells) for number, cells in rows.items()]
+    return Table(source, tuple(columns), even, list(rows), separator)
 
 
 def cells_of(line: str, separator: str) -> list[str]:
@@ -191,6 +212,7 @@ def column_key(name: str) -> str:
 
 def number_in(cell: str, column: str, mark: str, where: str) -> float:
     """A cell as a number. It may repeat its column's unit, as `12 nm` does under `width_nm`."""
+    cell = cell.strip()
     bare = cell.rstrip("%° abcdefghijklmnopqrstuvwxyzµμ")
     unit = column_key(cell[len(bare) :]) if bare != cell else ""
     try:

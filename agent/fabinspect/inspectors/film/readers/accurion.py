@@ -20,4 +20,4 @@ def read(path: Path, lines: Sequence[str]) -> Table:
         table = table.keep(list(zones == MEAN_ZONE if MEAN_ZONE in zones else zones != SPREAD_ZONE))
     # The instrument writes NaN where it found no null.
     measured = [index for index, name in enumerate(table.columns) if name.startswith(("psi", "delta"))]
-    return table.keep([all(row[index].lower() != "nan" for index in measured) for row in table.rows])
+    return table.keep([all(row[index].strip().lower() != "nan" for index in measured) for row in table.rows])

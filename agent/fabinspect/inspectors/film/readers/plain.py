@@ -23,7 +23,7 @@ def read(path: Path, lines: Sequence[str]) -> Table:
             f"{path} has {len(cells)} columns of numbers and no header: name them in a first row, "
             "such as wavelength_nm,angle_deg,psi_deg,delta_deg"
         )
-    return make_table(path, BARE_COLUMNS, list(split_rows(path, lines, separator, start)), separator)
+    return make_table(path, BARE_COLUMNS, split_rows(path, lines, separator, start), separator)
 
 
 def _named(path: Path, lines: Sequence[str]) -> Table:

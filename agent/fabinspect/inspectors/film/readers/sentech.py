@@ -31,5 +31,5 @@ def read(path: Path, lines: Sequence[str]) -> Table:
         )
     names = [column_key(f"{name} {angle}") for angle in angles[::2] for name in ("psi", "delta")]
     separator = separator_of(next(filter(str.strip, lines[index + 1 :]), ""))
-    rows = list(split_rows(path, lines, separator, start=index + 1))
+    rows = split_rows(path, lines, separator, start=index + 1)
     return make_table(path, [header["axis"].lower(), *names], rows, separator)

@@ -6,6 +6,7 @@ depolarisation. `TRIG` after the unit means tan(psi) and cos(delta).
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,7 @@ from fabinspect.errors import InputError
 from fabinspect.inspectors.film.readers.columns import WAVELENGTH_UNITS
 from fabinspect.numerals import is_number
 from fabinspect.tables import (
+    Rows,
     Table,
     cells_of,
     column_key,
@@ -29,7 +31,7 @@ ELLIPSOMETRY, UNPOLARISED_REFLECTANCE = "e", "ur"
 
 _UNIT_LINE = re.compile(rf"(?P<unit>{'|'.join(WAVELENGTH_UNITS)})(?P<trig>_trig)?(?P<names>_psi_delta)?")
 _WAVELENGTH_HEADER = re.compile(r"\W*(wavelength|energy)[,;\t]", re.IGNORECASE)
-_TAG = re.compile(r"(?!nan|inf)[a-z]+\d*")
+_TAG = re.compile(r" *(?!nan|inf)([a-z]+\d*) *", re.IGNORECASE)
 
 
 def recognises(lines: Sequence[str]) -> bool:
@@ -42,10 +44,12 @@ def read(path: Path, lines: Sequence[str]) -> Table:
     index, heading, separator = found
     if any("TransmissionMeas=1" in line for line in lines[:index]):
         raise InputError(f"{path} was measured in transmission, and films are fitted in reflection")
-    by_tag: dict[str, list[tuple[int, list[str]]]] = {}
-    for number, cells in split_rows(path, lines, separator, start=index + 1):
-        tag = cells.pop(0).lower() if _TAG.fullmatch(cells[0].lower()) else ELLIPSOMETRY
-        by_tag.setdefault(tag, []).append((number, cells))
+    by_tag: defaultdict[str, Rows] = defaultdict(dict)
+    for number, cells in split_rows(path, lines, separator, start=index + 1).items():
+        if tag := _TAG.fullmatch(cells[0]):
+            by_tag[tag[1].lower()][number] = cells[1:]
+        else:
+            by_tag[ELLIPSOMETRY][number] = cells
     if ELLIPSOMETRY in by_tag:
         rows = by_tag[ELLIPSOMETRY]
         measured = ["tan_psi", "cos_delta"] if heading["trig"] else ["psi", "delta"]
@@ -56,11 +60,12 @@ def read(path: Path, lines: Sequence[str]) -> Table:
             f"{path} has no rows of psi and delta (E) or of unpolarised reflectance (uR), "
             f"only {listed(list(by_tag))}"
         )
-    for number, cells in rows:
-        if len(cells) < len(rows[0][1]):
-            raise InputError(f"{path}, row {number} is shorter than the first: was the file cut off?")
+    width, last = len(rows[min(rows)]), max(rows)
+    if len(rows[last]) < width:
+        raise InputError(f"{path}, row {last} is shorter than the first: was the file cut off?")
     columns = [f"wavelength_{heading['unit']}", "angle", *measured]
-    return make_table(path, columns, [(number, cells[: len(columns)]) for number, cells in rows], separator)
+    errors = [""] * (width - len(columns))  # unnamed, so unread
+    return make_table(path, columns + errors, rows, separator)
 
 
 def _heading(lines: Sequence[str]) -> tuple[int, re.Match[str], str] | None:
