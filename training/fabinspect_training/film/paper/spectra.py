@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fabinspect.errors import InputError
+
 Array = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
+MIN_REFERENCES = 5
 TEST_SHARE = 23 / 148  # the paper's
 
 
@@ -32,6 +35,11 @@ class Spectra:
 
     def folds(self, count: int, seed: int) -> Iterator[tuple[Rows, Rows]]:
         """Training and validation rows. Sites of a single wafer can only be split among themselves."""
+        if len(self) < MIN_REFERENCES:
+            raise InputError(
+                f"the paper's method needs at least {MIN_REFERENCES} references to learn from, and has "
+                f"{len(self)}: list more in the file given to --data"
+            )
         groups = (self if len(set(self.groups)) > 1 else self.ungrouped())._group_numbers(seed)
         for fold in np.unique(groups % count):
             yield np.flatnonzero(groups % count != fold), np.flatnonzero(groups % count == fold)

@@ -1,6 +1,7 @@
 """The paper's own evaluation: model selection, repeated random splits and the learning curve."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -28,12 +29,28 @@ class Study:
         return np.array([layer_rmse_nm(error_nm) for error_nm in self.predicted_nm - self.actual_nm])
 
     @property
-    def layer_r_squared(self) -> Array:
-        return np.asarray(np.mean(list(map(r_squared, self.predicted_nm, self.actual_nm)), axis=0))
+    def summary(self) -> dict[str, Any]:
+        totals_nm = (nm.sum(axis=2).ravel() for nm in (self.predicted_nm, self.actual_nm))
+        return {
+            "chosen": str(self.trials[0]),
+            "rmse_nm": float(self.layer_rmse_nm.mean()),
+            "r_squared": float(self.layer_r_squared.mean()),
+            "total_r_squared": float(r_squared(*totals_nm)),
+        }
 
     @property
-    def total_r_squared(self) -> float:
-        return float(r_squared(self.predicted_nm.sum(axis=2).ravel(), self.actual_nm.sum(axis=2).ravel()))
+    def details(self) -> dict[str, Any]:
+        curve_keys = ("references", "training_rmse_nm", "test_rmse_nm")
+        return {
+            "validation_rmse_nm": {str(trial): trial.rmse_nm for trial in self.trials},
+            "learning_curve": dict(zip(curve_keys, self.learning_curve.T.tolist(), strict=True)),
+            "layer_rmse_nm": self.layer_rmse_nm.mean(axis=0).tolist(),
+            "layer_r_squared": self.layer_r_squared.tolist(),
+        }
+
+    @property
+    def layer_r_squared(self) -> Array:
+        return np.asarray(np.mean(list(map(r_squared, self.predicted_nm, self.actual_nm)), axis=0))
 
 
 def run_study(options: PaperOptions, references: Spectra, repeats: int, seed: int) -> Study:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from torch import nn
 
-from fabinspect.errors import InputError
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_torch
 from fabinspect_training.film.paper.options import PaperOptions
@@ -13,8 +12,6 @@ from fabinspect_training.film.paper.outliers import Simulate, fit_detectors
 from fabinspect_training.film.paper.scores import layer_rmse_nm
 from fabinspect_training.film.paper.selection import cross_validate, fit, predict
 from fabinspect_training.film.paper.spectra import Array, Spectra
-
-MIN_REFERENCES = 5
 
 
 @dataclass(frozen=True)
@@ -27,11 +24,6 @@ class PaperModel:
 
 
 def train_paper(options: PaperOptions, references: Spectra, simulate: Simulate, seed: int) -> PaperModel:
-    if len(references) < MIN_REFERENCES:
-        raise InputError(
-            f"the paper's method learns from references alone, and needs at least {MIN_REFERENCES}, "
-            f"not {len(references)}: list them in the file given to --data"
-        )
     if options.task == "outliers":
         model, sigma_nm = _detector(options, references, simulate, seed)
         outlier_nm = options.outliers.threshold_nm
