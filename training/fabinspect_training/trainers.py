@@ -48,10 +48,15 @@ class Assessment:
     figures: Mapping[str, Any]  # Shares, numbers and plain JSON values, with units in their names
     errors: Sequence[float | None]  # of each case, lower being better; none where it gave no answer
     error_name: str  # what `errors` measures, such as "rmse_nm"
+    is_bad: Sequence[bool | None] = ()  # of each case: whether by its labels it should fail, where they tell
 
 
 class AssessModule(Protocol):
-    """`assess.py`: outcomes against labels. It imports no torch."""
+    """`assess.py`: outcomes against labels. It imports no torch.
+
+    It is called again on resampled and on mismatched cases, so it is quick and never reads `sample.file`.
+    A figure shaped `{truth: {found: count}}` is shown as a confusion matrix.
+    """
 
     def assess(self, bundle: "Bundle", cases: Sequence[Case]) -> Assessment: ...
 
