@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterator
 import uvicorn
 
 from fabinspect.console import app
+from fabinspect.console.feed import Feed
 from fabinspect.errors import InputError
 from fabinspect.service.agent import Agent
 
@@ -33,9 +34,10 @@ async def serving(agent: Agent) -> AsyncIterator[str]:
             f"cannot listen on {http.host} port {http.port} ({error.strerror}): change [http]"
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    feed = Feed(agent)
     server = Server(
         uvicorn.Config(
-            app.create(agent),
+            app.create(agent, feed),
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -50,5 +52,6 @@ async def serving(agent: Agent) -> AsyncIterator[str]:
     try:
         yield address
     finally:
+        feed.close()
         server.should_exit = True
         await task
