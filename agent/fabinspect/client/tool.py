@@ -2,25 +2,28 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, Unpack
 
 from pydantic import ValidationError
 
-from fabinspect.client.upload import Upload
+from fabinspect.client.upload import Upload, data_of
 from fabinspect.errors import InputError
 from fabinspect.inspection import Command, Playback, Reading
-from fabinspect.mqtt import Broker, Connection, Delivery, LinkError, backoff
+from fabinspect.mqtt import Broker, Connection, Delivery, LinkError, RefusedError, backoff
 from fabinspect.protocol import codec
 from fabinspect.protocol.codec import Codec
 from fabinspect.protocol.envelope import Details
-from fabinspect.protocol.replies import Order, Progress, Result
+from fabinspect.protocol.replies import Order, Progress, Result, Status
 from fabinspect.protocol.topics import Topic
 
 FIRST_RESEND_S = 2
-LONGEST_RESEND_S = 10
+LONGEST_RESEND_S = 30
 MAX_FAULT_LENGTH = 4096
+
+log = logging.getLogger(__name__)
 
 
 class NoAnswerError(InputError):
@@ -36,15 +39,17 @@ class ToolClient:
         """It gives up once the agent has said nothing for `patience_s`, which may be `math.inf`."""
         self._broker, self._tool, self._patience_s, self._encoding = broker, tool, patience_s, encoding
         self._topic = (Topic.MEASUREMENT if encoding is Codec.JSON else Topic.MEASUREMENT_MSGPACK).of(tool)
-        self._replies: dict[str, type[Result | Order | Progress]] = {
+        self._replies: dict[str, type[Result | Order | Progress | Status]] = {
             Topic.RESULT.of(tool): Result,
             Topic.COMMAND.of(tool): Order,
             Topic.PROGRESS.of(tool): Progress,
+            Topic.STATUS.of(tool): Status,
         }
         self._uploads: dict[str, Upload] = {}
         self._connection: Connection | None = None
         self._link_problem = f"cannot reach the broker at {broker.url}"
         self._heard_at = 0.0
+        self._agent_is_away = False
 
     async def __aenter__(self) -> Self:
         self._link = asyncio.create_task(self._stay_connected())
@@ -55,10 +60,15 @@ class ToolClient:
         self._link.cancel()
         await asyncio.gather(self._link, return_exceptions=True)
 
+    def check(self) -> None:
+        """Raises RefusedError if the broker turned the first login down."""
+        if self._link.done():
+            self._link.result()
+
     async def measure(self, reading: Reading, **details: Unpack[Details]) -> Result:
         """Send a measurement of one reading."""
         with self._uploading(details, lambda _: None) as upload:
-            await self._send(upload, _data(reading), last=True)
+            await self._send(upload, data_of(reading), last=True)
             return await self._result(upload)
 
     async def play(
@@ -91,11 +101,11 @@ class ToolClient:
         if reading is not None and not steered:
             # Look ahead once, so that a measurement of one reading is one message.
             first, reading = reading, await self._next(upload, playback)
-            await self._send(upload, _data(first), last=reading is None)
+            await self._send(upload, data_of(first), last=reading is None)
             if reading is None:
                 return
         while reading is not None:
-            await self._send(upload, _data(reading), last=False)
+            await self._send(upload, data_of(reading), last=False)
             if steered:
                 await self._wait(upload, lambda: upload.order is not None)
             if upload.result or (upload.order and upload.order.stop):
@@ -130,8 +140,7 @@ class ToolClient:
         began = time.monotonic()
         waits = backoff(FIRST_RESEND_S, LONGEST_RESEND_S)
         while not (upload.result or is_ready()):
-            if self._link.done():
-                self._link.result()
+            self.check()
             left_s = self._patience_s - (time.monotonic() - max(began, self._heard_at))
             if left_s <= 0:
                 raise NoAnswerError(self._why_silent())
@@ -141,7 +150,8 @@ class ToolClient:
                     await upload.changed.wait()
                 waits = backoff(FIRST_RESEND_S, LONGEST_RESEND_S)
             except TimeoutError:
-                self._resend(upload)
+                if not self._agent_is_away:  # copies would only pile up in the broker
+                    self._resend(upload)
 
     @contextlib.contextmanager
     def _uploading(self, details: Details, on_progress: Callable[[float | None], None]) -> Iterator[Upload]:
@@ -155,26 +165,38 @@ class ToolClient:
             del self._uploads[upload.id]
 
     async def _stay_connected(self) -> None:
-        waits = backoff()
+        waits, has_connected, logged = backoff(), False, None
         while True:
             try:
                 async with Connection(self._broker, self._receive) as connection:
+                    self._agent_is_away = False  # until its retained status says otherwise
                     await connection.listen(*self._replies)
-                    self._connection, waits = connection, backoff()
-                    for upload in self._uploads.values():
-                        self._resend(upload)
+                    self._connection, waits, has_connected, logged = connection, backoff(), True, None
+                    self._resend_all()
                     await connection.until_lost()
-            except LinkError as error:
+            except (LinkError, RefusedError) as error:
+                # At the start someone is there to mend a setting. Later, giving up helps nobody.
+                if isinstance(error, RefusedError) and not has_connected:
+                    raise
                 self._connection, self._link_problem = None, str(error)
+                if logged != self._link_problem:
+                    log.warning("%s: %s; trying again", self._tool, logged := self._link_problem)
             await asyncio.sleep(next(waits))
 
     def _receive(self, delivery: Delivery) -> None:
         delivery.acknowledge()
-        if delivery.retained:  # the agent retains no reply, and an old command must not move an arm
-            return
-        with contextlib.suppress(ValidationError):
+        try:
             reply = self._replies[delivery.topic].model_validate_json(delivery.payload)
-            self._heard_at = time.monotonic()
+        except ValidationError:
+            return
+        if isinstance(reply, Status):
+            was_away, self._agent_is_away = self._agent_is_away, not reply.online
+            if was_away and reply.online:
+                self._resend_all()
+            elif not (was_away or reply.online):
+                log.warning("%s: its agent is offline", self._tool)
+        elif not delivery.retained:  # the agent retains no reply, and an old command must not move an arm
+            self._heard_at, self._agent_is_away = time.monotonic(), False
             if upload := self._uploads.get(reply.id):
                 upload.hear(reply)
 
@@ -190,6 +212,10 @@ class ToolClient:
         for payload in upload.unstored.values():
             self._post(payload)
 
+    def _resend_all(self) -> None:
+        for upload in self._uploads.values():
+            self._resend(upload)
+
     def _why_silent(self) -> str:
         if self._connection is None:
             return f"nobody answered for the tool {self._tool}: {self._link_problem}"
@@ -197,10 +223,6 @@ class ToolClient:
             f"nobody answered for the tool {self._tool} within {self._patience_s:g} s: check that an agent "
             f"on {self._broker.url} serves it, and that this login may publish for it"
         )
-
-
-def _data(reading: Reading) -> dict[str, Any]:
-    return {key: value for key, value in reading if key in reading.model_fields_set}
 
 
 def _advance(playback: Playback, command: Command | None) -> Reading | None:

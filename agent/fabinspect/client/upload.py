@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from fabinspect.inspection import Reading
 from fabinspect.protocol import codec
 from fabinspect.protocol.codec import Codec
 from fabinspect.protocol.envelope import Details, Envelope
@@ -15,12 +16,21 @@ from fabinspect.strict import validate
 WINDOW = 16  # parts that may be on their way; a scan's memory on the tool stays this small
 
 
+def stamp(details: Details) -> Envelope:
+    """With a new id and the present time, unless they are given."""
+    given = {key: value for key, value in details.items() if value is not None}
+    return validate(Envelope, {"id": uuid.uuid4().hex, "measured_at": datetime.now(UTC), **given})
+
+
+def data_of(reading: Reading) -> dict[str, Any]:
+    return {key: value for key, value in reading if key in reading.model_fields_set}
+
+
 class Upload:
     def __init__(
         self, details: Details, encoding: Codec, on_progress: Callable[[float | None], None]
     ) -> None:
-        given = {key: value for key, value in details.items() if value is not None}
-        envelope = validate(Envelope, {"id": uuid.uuid4().hex, "measured_at": datetime.now(UTC), **given})
+        envelope = stamp(details)
         self.id = envelope.id
         self.parts = 0
         self.unstored: dict[int, bytes] = {}

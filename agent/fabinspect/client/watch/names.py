@@ -1,0 +1,51 @@
+"""What a file's name says: whether it is a measurement at all, and of which lot, wafer and site."""
+
+import re
+from pathlib import PurePath
+
+from fabinspect.errors import InputError
+from fabinspect.protocol.envelope import Details, Point
+from fabinspect.strict import validate
+
+TEMPORARY = re.compile(
+    r"^[.~#$]|~$|\.(tmp|temp|part|partial|filepart|crdownload|download|swp|lock|lck|bak)(\.|$)"
+    r"|^(thumbs\.db|desktop\.ini|system volume information|lost\+found)$",
+    re.IGNORECASE,
+)
+NUMBER = r"[+-]?\d+(?:\.\d+)?"
+FIELDS = {"lot": "[^/]+?", "wafer": "[^/]+?", "x_mm": NUMBER, "y_mm": NUMBER}
+
+
+class Pattern:
+    """Such as `{lot}/W{wafer}_*.csv`. It matches the end of a path, in any letter case."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        pieces = re.split(r"(\{.*?\}|\*)", text.replace("\\", "/"))
+        fields = [piece[1:-1] for piece in pieces[1::2] if piece != "*"]
+        sound = FIELDS.keys() >= set(fields) and len(set(fields)) == len(fields)
+        if not (fields and sound and ("x_mm" in fields) == ("y_mm" in fields)):
+            raise InputError(
+                "--pattern holds {lot}, {wafer}, or {x_mm} with {y_mm}, once each, and * for any text, "
+                f"as in '{{lot}}_{{wafer}}_*.csv'; not {text!r}"
+            )
+        self._regex = re.compile(f"(?:^|/){''.join(map(_as_regex, pieces))}$", re.IGNORECASE)
+
+    def details(self, path: PurePath) -> Details:
+        if not (match := self._regex.search(printable(path.as_posix()))):
+            raise InputError(f"its name does not fit {self.text}")
+        found = match.groupdict()
+        site = validate(Point, {key: found[key] for key in ("x_mm", "y_mm")}) if "x_mm" in found else None
+        return Details(lot=found.get("lot"), wafer=found.get("wafer"), site=site)
+
+
+def printable(name: str) -> str:
+    """A name on disk need not be valid Unicode."""
+    return name.encode(errors="replace").decode()
+
+
+def _as_regex(piece: str) -> str:
+    if piece == "*":
+        return "[^/]*"
+    name = piece[1:-1]
+    return f"(?P<{name}>{FIELDS[name]})" if piece == f"{{{name}}}" and name in FIELDS else re.escape(piece)
