@@ -1,0 +1,42 @@
+"""Scalar, coherent imaging of a thin wafer pattern."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from fabinspect.strict import Strict
+
+SAMPLES_PER_PERIOD = 3.4  # binning keeps this many across the finest period that the lens passes
+
+
+class Optics(Strict):
+    wavelength_nm: float = Field(ge=10, le=20_000)
+    numerical_aperture: float = Field(ge=0.01, lt=1)
+    pixel_nm: float = Field(ge=1)  # on the wafer
+    defocus_nm: float = 0
+    mode: Literal["bright-field", "interferometric"] = "bright-field"
+    pupil_edge: float = Field(0.04, gt=0, le=0.5)  # how softly the pupil ends, as a share of its radius
+
+    @property
+    def cutoff_per_px(self) -> float:
+        """The highest spatial frequency that the lens passes, in cycles a pixel."""
+        return self.numerical_aperture / self.wavelength_nm * self.pixel_nm
+
+    @property
+    def binning(self) -> int:
+        """Camera pixels a side of one cell: the coarsest grid that loses nothing of the image."""
+        return max(1, int(1 / (SAMPLES_PER_PERIOD * self.cutoff_per_px)))
+
+    def binned(self) -> "Optics":
+        """The same lens before a bright-field camera whose pixels are the cells."""
+        return self.model_copy(update={"pixel_nm": self.pixel_nm * self.binning, "mode": "bright-field"})
+
+    def transfer(self, fy: NDArray[Any], fx: NDArray[Any]) -> NDArray[np.complex128]:
+        """Pupil, defocus (by the angular spectrum) and pixel area, on a grid of cycles a pixel."""
+        radius = np.hypot(fy[:, None], fx) / self.cutoff_per_px
+        pupil = (1 - np.tanh((radius - 1) / (2 * self.pupil_edge))) / 2
+        cosine = np.sqrt(np.maximum(1 - (self.numerical_aperture * radius) ** 2, 0))
+        defocus = np.exp(2j * np.pi * self.defocus_nm / self.wavelength_nm * (cosine - 1))
+        return np.asarray(pupil * defocus * np.sinc(fy)[:, None] * np.sinc(fx))

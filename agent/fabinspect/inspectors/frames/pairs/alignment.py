@@ -1,0 +1,124 @@
+"""Laying a reference over the image that it is for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.inspectors.frames.robust import TINY
+
+COARSE_SIDE = 384  # images are halved to this for the search
+FINE_SIDE = 1024  # and to this for the refinement
+MAX_SHIFT = 0.3  # of each side
+BLUR_PX = 1.5
+CANDIDATES = 4
+LEAST_FIT = 0.35  # a correlation that noise alone does not reach
+NEAREST_WINS = 0.01  # of the correlation, at the largest shift: settles ties in a periodic pattern
+MAX_DISTORTION = 0.05  # of rotation and scale
+STEADYING = 1e-4  # keeps the fit still along a direction in which the pattern does not vary
+ITERATIONS = 12
+SETTLED_PX = 0.01
+BORDER_PX = 2
+
+
+@dataclass(frozen=True)
+class Alignment:
+    reference: Map  # resampled to the image's pixels
+    overlap: NDArray[np.bool_]
+    offset_px: tuple[float, float]  # x, y of the image's centre in the reference, less its own
+
+
+def align(image: Map, reference: Map) -> Alignment:
+    """Both have one size, a mean of 0 and a spread of 1. With nothing in common, they stay as they are."""
+    levels = [(image, reference)]
+    while max(levels[-1][0].shape) > COARSE_SIDE and min(levels[-1][0].shape) > 64:
+        levels.append((_halved(levels[-1][0]), _halved(levels[-1][1])))
+    shift = _best_shift(*map(_blurred, levels[-1]))
+    if shift is None:
+        return Alignment(reference, np.full(image.shape, True), (0, 0))
+    warp = np.column_stack([np.eye(2), shift])
+    for depth, pair in reversed(list(enumerate(levels))):
+        if max(pair[0].shape) <= FINE_SIDE or depth == len(levels) - 1:
+            warp = _refined(*map(_blurred, pair), warp)
+        warp[:, 2] *= 2 if depth else 1
+    centre = (np.array(image.shape[::-1]) - 1) / 2
+    x_px, y_px = warp @ [*centre, 1] - centre
+    moved = _warped(reference, warp, image.shape, cv2.INTER_CUBIC)
+    return Alignment(moved, _overlap(reference, warp, image.shape), (float(x_px), float(y_px)))
+
+
+def _best_shift(image: Map, reference: Map) -> NDArray[Any] | None:
+    """Of the peaks of plain and of phase correlation, each of which fails on some pairs, the best fit."""
+    sides = np.array(image.shape)
+    reach = (MAX_SHIFT * sides).astype(int)
+    shape = [fft.next_fast_len(side, real=True) for side in sides + reach]
+    spectra = (fft.rfft2((each - each.mean()).clip(-3, 3), shape) for each in (reference, image))
+    cross = next(spectra) * next(spectra).conj()
+    shifts = [np.zeros(2, int)]
+    for whitening in (0, 0.5, 0.9):
+        surface = fft.irfft2(cross / (abs(cross) + TINY) ** whitening, shape)
+        surface = np.roll(surface, reach, axis=(0, 1))[: 2 * reach[0] + 1, : 2 * reach[1] + 1]
+        peaks = np.argwhere(surface == cv2.dilate(surface, np.ones((5, 5), np.uint8)))
+        shifts.extend(peaks[np.argsort(-surface[tuple(peaks.T)])[:CANDIDATES]] - reach)
+
+    def fit(shift: NDArray[Any]) -> float:
+        start, stop = np.maximum(-shift, 0), np.minimum(sides, sides - shift)
+        ours = image[start[0] : stop[0], start[1] : stop[1]]
+        theirs = reference[start[0] + shift[0] : stop[0] + shift[0], start[1] + shift[1] : stop[1] + shift[1]]
+        return correlation(ours, theirs) - NEAREST_WINS * float(np.hypot(*shift / reach))
+
+    best = max(shifts, key=fit)
+    return np.asarray(best[::-1], float) if fit(best) > LEAST_FIT else None
+
+
+def _refined(image: Map, reference: Map, start: NDArray[Any]) -> NDArray[Any]:
+    """Gauss-Newton on an affine warp, a gain and an offset, with large differences weighted down."""
+    stride = max(1, round(np.sqrt(image.size) / 200))
+    grid = np.s_[::stride, ::stride]
+    size = max(image.shape)
+    ys, xs = (axis[grid].ravel() / np.float32(size) for axis in np.indices(image.shape, np.float32))
+    gx, gy = (cv2.Sobel(image, -1, *order, scale=1 / 8)[grid].ravel() for order in ((1, 0), (0, 1)))
+    ours = image[grid].ravel()
+    slopes = np.array([gx * xs, gx * ys, gx, gy * xs, gy * ys, gy, ours, np.ones_like(ours)])
+    sampled, warp, shape = np.array([stride, stride, 1]), start.copy(), image[grid].shape
+    inside = _overlap(reference, start * sampled, shape).ravel()
+    weights = inside.astype(np.float32)
+    for _ in range(ITERATIONS):
+        difference = ours - _warped(reference, warp * sampled, shape, cv2.INTER_LINEAR).ravel()
+        weighted = slopes * weights
+        normal = (weighted @ slopes.T).astype(float)
+        normal += (STEADYING * normal[:6, :6].trace() + TINY) * np.eye(len(normal))
+        step = np.linalg.solve(normal, weighted @ difference)
+        warp += step[:6].reshape(2, 3) / [size, size, 1]
+        if abs(step[:6]).max() < SETTLED_PX:
+            break
+        squares = (difference - step[6:].astype(np.float32) @ slopes[6:]) ** 2 * inside
+        weights = inside / (1 + squares / (16 * squares.mean() + np.float32(TINY)))
+    return warp if abs(warp[:, :2] - np.eye(2)).max() < MAX_DISTORTION else start
+
+
+def correlation(ours: NDArray[Any], theirs: NDArray[Any]) -> float:
+    ours, theirs = ours - ours.mean(), theirs - theirs.mean()
+    return float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + TINY))
+
+
+def _overlap(reference: Map, warp: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    inner = np.pad(np.ones(np.subtract(reference.shape, 2 * BORDER_PX), np.uint8), BORDER_PX)
+    return _warped(inner, warp, shape, cv2.INTER_NEAREST) > 0
+
+
+def _warped(image: NDArray[Any], warp: NDArray[Any], shape: tuple[int, ...], how: int) -> NDArray[Any]:
+    flags = how | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, warp, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _halved(image: Map) -> Map:
+    return np.asarray(cv2.pyrDown(image), np.float32)
+
+
+def _blurred(image: Map) -> Map:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), BLUR_PX), np.float32)

@@ -1,0 +1,58 @@
+"""How a scan begins and ends, whichever method looks at its frames."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from fabinspect.errors import InputError
+from fabinspect.inspection import Inspection, Outcome, Signal, Step, Verdict
+from fabinspect.inspectors.frames.defects import Survey
+from fabinspect.inspectors.frames.reading import Frame
+from fabinspect.inspectors.frames.scan.window import MIN_FRAMES, Window
+from fabinspect.inspectors.frames.settings import Settings
+
+BLIND = (
+    "the frames do not show the wafer moving: the stage did not move, the wafer is out of view or "
+    "focus, or it is too smooth to follow (then send stage_x_px and set scan.needs_texture = false)"
+)
+
+
+class Search(Protocol):
+    """One method's search of one scan."""
+
+    window: Window
+    step: Step
+
+    def add(self, frame: Frame) -> None: ...
+
+    def finish(self) -> Survey: ...
+
+
+def converse(search: Search, settings: Settings) -> Inspection[Frame]:
+    window = search.window
+    try:
+        while not isinstance(message := (yield search.step), Signal):
+            search.add(message)
+        stalled = message is Signal.STOP
+        stall = f"the camera stopped after {window.count} frames, so the rest of the scan was not inspected"
+        if window.count < MIN_FRAMES:
+            if stalled:
+                return Outcome(Verdict.INCOMPLETE, stall, "stall", {"defects": []})
+            raise InputError(
+                f"a scan needs at least {MIN_FRAMES} frames, and this one has {window.count}; "
+                "a single image takes a die-to-die model and a reference"
+            )
+        survey = search.finish()
+    except InputError as error:
+        if not search.step.failure:
+            raise
+        # The alarm is out, and a bad frame does not mend the wafer.
+        reason = f"{search.step.failure}; the scan then broke off: {error}"
+        return Outcome(Verdict.FAIL, reason, "defects", search.step.findings)
+    caveat = BLIND if window.is_blind else survey.caveat
+    outcome = replace(survey, caveat=caveat, findings={"frames": window.count, **survey.findings})
+    judged = outcome.judged(settings)
+    if not stalled:
+        return judged
+    if judged.verdict is Verdict.FAIL:
+        return replace(judged, reason=f"{judged.reason}; {stall}")
+    return replace(judged, verdict=Verdict.INCOMPLETE, reason=stall, cause="stall")

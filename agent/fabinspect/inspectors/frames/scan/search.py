@@ -1,0 +1,150 @@
+"""The default search of a scan: look at the window every few frames, and settle what has left the view."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fabinspect.inspection import Inspection, Step
+from fabinspect.inspectors.frames.arrays import Model
+from fabinspect.inspectors.frames.defects import MAX_CROPS, Defect, Survey, strongest
+from fabinspect.inspectors.frames.reading import Frame
+from fabinspect.inspectors.frames.scan.dialogue import converse
+from fabinspect.inspectors.frames.scan.matching import Match
+from fabinspect.inspectors.frames.scan.naming import name
+from fabinspect.inspectors.frames.scan.overview import Overview
+from fabinspect.inspectors.frames.scan.window import Window
+from fabinspect.inspectors.frames.settings import MatchedScan, Settings
+
+# An early alarm must still be certain when the scan ends, so it is held to a far larger area.
+EARLY_MEGAPIXELS = 1000
+SAME_CELLS = 3  # peaks this close are one, which two looks may both have seen
+LINK_CELLS = {"particle": 8, "seam": 40}  # peaks of these classes chain into one defect
+
+
+@dataclass(frozen=True)
+class ScanInspector:
+    settings: Settings
+    detector: MatchedScan
+    bank: Model
+    namer: Model
+    templates: NDArray[Any]
+
+    def inspect(self) -> Inspection[Frame]:
+        return converse(_Search(self), self.settings)
+
+
+class _Search:
+    def __init__(self, model: ScanInspector) -> None:
+        self.window = Window(model.detector.tool)
+        self.step = Step()
+        self._model = model
+        self._optics = model.detector.tool.optics
+        self._overview = Overview()
+        self._settled: list[Defect] = []
+        self._settled_cells = 0
+        self._alarming: Defect | None = None
+        self._sigma_nm = 0.0  # of a parallel bridge's width, in the worst look that settled anything
+
+    def add(self, frame: Frame) -> None:
+        self.window.add(frame)
+        if self.window.is_due:
+            self._look()
+            self._settle(int(max(self.window.passed, 0)))
+            self._report()
+        self.step = replace(self.step, findings={**self.step.findings, "frames": self.window.count})
+
+    def finish(self) -> Survey:
+        if self.window.is_fresh:
+            self._look()
+        self._settle(self._match.mosaic.left + len(self._match.mosaic.views))
+        settings, must_see_nm = self._model.settings, self._model.detector.must_see_nm
+        sure_nm = self._sigma_nm * settings.tail.certain(settings.limits, self._area_px / 1e6)
+        caveat = (
+            f"the scan is too noisy: it is sure only of bridges over {sure_nm:.0f} nm, "
+            f"and must see {must_see_nm:.0f} nm"
+        )
+        return Survey(
+            self._known(),
+            self._area_px,
+            self._optics.pixel_nm,
+            self._overview.evidence(self._optics.binning),
+            {"sensitivity_nm": round(sure_nm, 1)},
+            caveat if sure_nm > must_see_nm else None,
+            sure_nm / must_see_nm,
+        )
+
+    @property
+    def _area_px(self) -> int:
+        mosaic = self._match.mosaic
+        return (mosaic.left + len(mosaic.views)) * len(mosaic.wafer) * self._optics.binning**2
+
+    def _look(self) -> None:
+        model, binning = self._model, self._optics.binning
+        self._match = match = Match(self.window.mosaic(), model.bank, model.templates)
+        peaks = match.peaks(model.settings.tail.listed(model.settings.limits))
+        peaks = peaks[peaks.right + match.mosaic.left > self._settled_cells - SAME_CELLS / 2]
+        self._open = [
+            defect.cropped(
+                [match.wafer],
+                (defect.x_px + 0.5) / binning - 0.5 - match.mosaic.left,
+                (defect.y_px + 0.5) / binning - 0.5 - match.mosaic.top,
+            )
+            for defect in name(match, peaks, model.namer, model.detector.widths, binning)
+        ]
+
+    def _settle(self, cells: int) -> None:
+        """Take the last look as final for the wafer left of `cells`."""
+        if cells <= self._settled_cells:
+            return
+        match, edge_px = self._match, cells * self._optics.binning
+        self._settled = strongest([*self._settled, *(each for each in self._open if each.x_px < edge_px)])
+        self._open = [each for each in self._open if each.x_px >= edge_px]
+        left = match.mosaic.left
+        self._overview.append(match.wafer[:, self._settled_cells - left : cells - left])
+        self._sigma_nm = max(self._sigma_nm, float(match.sigma_nm[:, 0].min()))
+        self._settled_cells = cells
+
+    def _report(self) -> None:
+        settings = self._model.settings
+        threshold = settings.tail.certain(settings.limits, max(EARLY_MEGAPIXELS, self._area_px / 1e4))
+        certain = [defect for defect in self._known() if defect.score >= threshold][:MAX_CROPS]
+        self._alarming = self._alarming or next(iter(certain), None)
+        self.step = Step(
+            findings={"defects": [defect.finding(threshold, self._optics.pixel_nm) for defect in certain]},
+            failure=self._alarming and f"a {self._alarming}",
+        )
+
+    def _known(self) -> list[Defect]:
+        """Every defect so far, once. The one that raised the alarm keeps at least the score that did."""
+        binning = self._optics.binning
+        defects = [*self._settled, *self._open]
+        if alarming := self._alarming:
+            distances = [np.hypot(each.x_px - alarming.x_px, each.y_px - alarming.y_px) for each in defects]
+            if min(distances, default=np.inf) < SAME_CELLS * binning:
+                later = defects.pop(int(np.argmin(distances)))
+                alarming = replace(later, score=max(later.score, alarming.score))
+            defects.append(alarming)
+        return _joined(sorted(defects, key=lambda defect: -defect.score), binning)
+
+
+def _joined(defects: list[Defect], binning: int) -> list[Defect]:
+    """The strongest of each chain of peaks, from peaks in order of score."""
+    places = np.array([complex(defect.x_px, defect.y_px) for defect in defects]) / binning
+    kinds = np.array([defect.kind for defect in defects])
+    free, joined = np.full(len(defects), True), []
+    for first, defect in enumerate(defects):
+        if not free[first]:
+            continue
+        reach = np.where(kinds == defect.kind, LINK_CELLS.get(defect.kind, SAME_CELLS), SAME_CELLS)
+        chain, free[first] = [first], False
+        for link in chain:
+            linked = np.flatnonzero(free & (abs(places - places[link]) < reach))
+            free[linked] = False
+            chain.extend(linked)
+        if defect.kind == "seam":
+            extent = np.hypot(np.ptp(places[chain].real), np.ptp(places[chain].imag))
+            defect = replace(defect, details={"length_px": extent * binning})
+        joined.append(defect)
+    return joined

@@ -1,0 +1,67 @@
+"""What a frames bundle's manifest holds."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fabinspect.inspectors.frames.optics import Optics
+from fabinspect.inspectors.frames.thresholds import Limits, Tail
+from fabinspect.strict import Strict
+
+
+class Stepping(Strict):
+    step_px: float = Field(gt=0, le=4000)  # a site at x in one frame is near x - step_px in the next
+    step_tolerance: float = Field(0.35, gt=0, le=0.5)  # as a share of the step
+    needs_texture: bool = True  # false trusts the stage on a wafer too smooth to be seen moving
+
+
+class Camera(Strict):
+    black_level: float | None = Field(None, ge=-1e9, le=1e9)  # counts with no light
+
+
+class Tool(Strict):
+    optics: Optics
+    scan: Stepping
+    camera: Camera = Camera()
+
+
+class Widths(Strict):
+    """The log-normal spread of widths that bridges are expected to have."""
+
+    median_nm: float = Field(35, gt=0, le=1000)
+    log_sigma: float = Field(0.35, ge=0.05, le=3)
+
+
+class MatchedScan(Strict):
+    method: Literal["matched-filter"] = "matched-filter"
+    tool: Tool
+    widths: Widths
+    must_see_nm: float  # a scan too noisy to be certain of a parallel bridge this wide is not passed
+
+
+class Library(Strict):
+    shape: Literal["parallel", "perpendicular", "H"]
+    width_nm: float
+
+
+class PaperScan(Strict):
+    method: Literal["paper"] = "paper"
+    tool: Tool
+    libraries: list[Library]
+    margin: float | None  # the paper's c; none where the threshold is calibrated instead
+
+
+class Comparison(Strict):
+    pixel_nm: float | None = Field(None, gt=0)  # on the wafer; gives positions in um
+    least_overlap: float = Field(0.7, ge=0.5, le=1)  # of the image, that its reference must cover
+    contrast_floor: float | None = Field(None, ge=0, le=1)  # the least noise, over the pattern's contrast
+
+
+class DieToDie(Comparison):
+    method: Literal["die-to-die"] = "die-to-die"
+
+
+class Settings(Strict):
+    limits: Limits
+    tail: Tail
+    detector: Annotated[MatchedScan | PaperScan | DieToDie, Field(discriminator="method")]

@@ -1,0 +1,1 @@
+"""Simulated wafers, microscopes and die pairs, for training, the demo and tests."""

@@ -1,0 +1,1 @@
+"""Training for camera frames: bridge scans and die-to-die pairs."""

@@ -1,0 +1,61 @@
+"""Capture, false alarms, classes and widths against labels."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from fabinspect.bundle import Bundle
+from fabinspect.inspection import Outcome, Verdict
+from fabinspect.inspectors.frames.settings import Settings
+from fabinspect_training.frames.truth import Finding, Label, labels_of, pair_up, reach_px
+from fabinspect_training.trainers import Assessment, Case, Share
+
+
+def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
+    reach = reach_px(bundle.settings(Settings).detector)
+    return score([(labels_of(sample), outcome) for sample, outcome in cases], reach)
+
+
+def score(cases: Sequence[tuple[Sequence[Label], Outcome]], reach: float) -> Assessment:
+    """A sample that got no answer misses all its defects."""
+    pairs: list[tuple[Label, Finding | None]] = []
+    errors: list[float | None] = []
+    false_alarms, area_px = 0, 0
+    for labels, outcome in cases:
+        found, false = pair_up(labels, outcome.findings.get("defects", []), reach)
+        pairs += zip(labels, found, strict=True)
+        false_alarms += len(false)
+        area_px += outcome.findings.get("area_px", 0)
+        answered = outcome.verdict in (Verdict.PASS, Verdict.FAIL)
+        errors.append(found.count(None) + len(false) if answered else None)
+    clean = [outcome.verdict for labels, outcome in cases if not labels]
+    bad = [outcome.verdict for labels, outcome in cases if labels]
+    figures: dict[str, Any] = {
+        "capture": Share(sum(found is not None for _, found in pairs), len(pairs)),
+        "false_alarm": Share(sum(verdict is not Verdict.PASS for verdict in clean), len(clean)),
+        "escape": Share(bad.count(Verdict.PASS), len(bad)),
+        "false_defects": false_alarms,
+        "false_alarms_per_megapixel": false_alarms / area_px * 1e6 if area_px else None,
+        "width_rmse_nm": _width_rmse_nm(pairs),
+        "confusion": _confusion(pairs),
+    }
+    known = {name: value for name, value in figures.items() if value not in (None, {}, Share(0, 0))}
+    return Assessment(known, errors, "missed_and_false_defects")
+
+
+def _width_rmse_nm(pairs: Sequence[tuple[Label, Finding | None]]) -> float | None:
+    squares = [
+        (found["width_nm"] - label.width_nm) ** 2
+        for label, found in pairs
+        if found and "width_nm" in found and label.width_nm
+    ]
+    return math.sqrt(sum(squares) / len(squares)) if squares else None
+
+
+def _confusion(pairs: Sequence[tuple[Label, Finding | None]]) -> dict[str, dict[str, int]]:
+    """Counts by labelled class, then by found class."""
+    rows: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for label, found in pairs:
+        rows[label.kind or "defect"][found["class"] if found else "missed"] += 1
+    return {kind: dict(row) for kind, row in sorted(rows.items())}

@@ -1,0 +1,1 @@
+"""Building the die-to-die model."""

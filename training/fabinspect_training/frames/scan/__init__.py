@@ -1,0 +1,1 @@
+"""Building the matched-filter scan model."""

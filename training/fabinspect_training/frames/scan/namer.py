@@ -1,0 +1,98 @@
+"""Training the second stage on the peaks of simulated scans with bridges, dust and seams."""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from fabinspect.errors import InputError
+from fabinspect.inspectors.frames.arrays import Model
+from fabinspect.inspectors.frames.scan.matching import Match, Peaks
+from fabinspect.inspectors.frames.scan.naming import BRIDGE, ECHO, NAMES, describe, positions_px
+from fabinspect.inspectors.frames.scan.window import Window
+from fabinspect.inspectors.frames.simulator.wafer import Bridge, Feature, Particle, Seam
+from fabinspect_training.draft import Graph
+from fabinspect_training.export import from_text
+from fabinspect_training.frames.calibration import in_parallel
+from fabinspect_training.frames.recipe import FramesRecipe
+from fabinspect_training.frames.scan.scenes import cluttered_scene, coarse_tool
+
+LEAST_SCORE = 4
+HIT_CELLS = 2
+SEAM_CELLS = 4
+MOST_OF_A_CLASS = 25  # peaks from one scan, where a single seam would give hundreds
+UNNAMED = -1  # plain noise, which no name fits
+HIDDEN = (64, 32)
+EPOCHS = 60
+
+
+def train(recipe: FramesRecipe, bank: Model, templates: NDArray[Any], rng: Generator) -> Graph:
+    work = partial(_examples, recipe, bank, templates)
+    examples = in_parallel(work, rng.spawn(recipe.effort.cluttered_scans), "Simulating dust and seams")
+    features, names = (np.concatenate(part) for part in zip(*filter(None, examples), strict=True))
+    mean, sigma = features.mean(axis=0), features.std(axis=0) + 1e-6
+    network = MLPClassifier(HIDDEN, alpha=0.02, max_iter=EPOCHS, random_state=rng.integers(2**31))
+    # One row of each name keeps the outputs in place, however few examples a small build has.
+    inputs = np.vstack([(features - mean) / sigma, np.zeros((len(NAMES), len(mean)), np.float32)])
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(inputs, [*names, *range(len(NAMES))])
+    weights = {"mean": mean, "sigma": sigma}
+    for layer, (matrix, bias) in enumerate(zip(network.coefs_, network.intercepts_, strict=True)):
+        weights |= {f"w{layer}": matrix, f"b{layer}": bias}
+    return from_text(
+        f"""namer (float[N,{len(mean)}] features) => (float[N,{len(NAMES)}] logits) {{
+            centred = Sub(features, mean)
+            x0 = Div(centred, sigma)
+            y0 = Gemm(x0, w0, b0)
+            x1 = Relu(y0)
+            y1 = Gemm(x1, w1, b1)
+            x2 = Relu(y1)
+            logits = Gemm(x2, w2, b2)
+        }}""",
+        {name: value.astype(np.float32) for name, value in weights.items()},
+        [features[:4]],
+    )
+
+
+def _examples(
+    recipe: FramesRecipe, bank: Model, templates: NDArray[Any], rng: Generator
+) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    scene, window = cluttered_scene(recipe, rng), Window(coarse_tool(recipe))
+    try:
+        for frame in scene.frames(rng):
+            window.add(frame)
+        match = Match(window.mosaic(), bank, templates)
+    except InputError:  # such as glare that saturates a small frame, which inspection refuses too
+        return None
+    peaks = match.peaks(LEAST_SCORE)
+    if not len(peaks.score):
+        return None
+    features, may_be_echo = describe(match, peaks, recipe.bridges)
+    names = _true_names(match, peaks, scene.features, scene.microscope.optics.pixel_nm)
+    names[(names == ECHO) & ~may_be_echo] = UNNAMED
+    kept = np.concatenate(
+        [rng.permutation(np.flatnonzero(names == name))[:MOST_OF_A_CLASS] for name in range(len(NAMES))]
+    )
+    return features[kept], names[kept]
+
+
+def _true_names(match: Match, peaks: Peaks, features: Sequence[Feature], cell_nm: float) -> NDArray[Any]:
+    """A bridge or a particle owns its strongest peak, and a seam all along it. The rest are echoes."""
+    x, y = positions_px(match, peaks, binning=1)
+    names = np.full(len(x), ECHO)
+    for feature in features:
+        distance = np.hypot(np.subtract.outer(x, feature.x_px), np.subtract.outer(y, feature.y_px))
+        if isinstance(feature, Seam):
+            names[distance.min(axis=1) < SEAM_CELLS] = NAMES.index("seam")
+            continue
+        radius = feature.diameter_nm / 2 / cell_nm if isinstance(feature, Particle) else 0
+        if (near := distance < HIT_CELLS + radius).any():
+            name = BRIDGE if isinstance(feature, Bridge) else NAMES.index("particle")
+            names[np.argmax(peaks.score * near)] = name
+    return names
