@@ -10,7 +10,7 @@ from functools import partial
 
 import pydantic_core
 
-from fabinspect.mqtt import Connection, Delivery
+from fabinspect.mqtt import Delivery
 from fabinspect.protocol.codec import Codec
 from fabinspect.protocol.replies import ModelId, Order, Status
 from fabinspect.protocol.topics import Topic
@@ -62,7 +62,6 @@ class Lane:
         self.link = Link(tool, config.broker, journal, supervisor, self._status, self._enqueue)
         self._queue: deque[Delivery] = deque()
         self._queued_bytes = 0
-        self._source: Connection | None = None
         self._wake = asyncio.Event()
         self._stopping = False
         self._unstuck_at = 0.0
@@ -87,6 +86,8 @@ class Lane:
         log.info("%s: model %s (%.12s) on %s", *self._model_labels())
 
     def tick(self) -> None:
+        if self.link.is_paused:  # it could not hear another agent asking whether the tool has an owner
+            self.link.announce()
         self._wake.set()
 
     def stop(self) -> None:
@@ -105,15 +106,13 @@ class Lane:
                 await self._finish(self._score([]))
 
     def _enqueue(self, delivery: Delivery) -> None:
-        self._source = delivery.connection
         self._queue.append(delivery)
         self._queued_bytes += len(delivery.payload)
         self._throttle()
         self._wake.set()
 
     def _throttle(self) -> None:
-        if self._source:
-            self._source.pause(len(self._queue) >= MAX_QUEUED or self._queued_bytes >= MAX_QUEUED_BYTES)
+        self.link.pause(len(self._queue) >= MAX_QUEUED or self._queued_bytes >= MAX_QUEUED_BYTES)
 
     def _score(self, waiting: list[Delivery]) -> list[Delivery]:
         started = time.monotonic()

@@ -40,6 +40,7 @@ class Link:
         self._connection: Connection | None = None
         self._state_changed = asyncio.Event()
         self._has_served = False
+        self.is_paused = False
         self.up_since: float | None = None
         self.confirmed: list[int] = []  # outbox keys that the next commit may delete
 
@@ -59,6 +60,13 @@ class Link:
             finally:
                 self._connection = self.up_since = None
             await asyncio.sleep(next(waits))
+            while self.is_paused:  # noqa: ASYNC110 - a new connection would bring the backlog once more
+                await asyncio.sleep(next(waits))
+
+    def pause(self, paused: bool) -> None:
+        self.is_paused = paused
+        if self._connection:
+            self._connection.pause(paused)
 
     def post(self, topic: Topic, payload: bytes, *, retain: bool = False) -> None:
         if self._connection:

@@ -9,6 +9,8 @@ import threading
 from pathlib import Path
 from types import TracebackType
 
+from fabinspect.errors import InputError
+
 MAX_CRASHES = 3
 DIGEST_BYTES = 32
 IDLE = bytes(DIGEST_BYTES)
@@ -59,6 +61,7 @@ class Guard:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._note[:] = IDLE
+        if error is None or isinstance(error, InputError):  # any other error ends the agent too
+            self._note[:] = IDLE
         if self.is_suspect(self._digest):
             self._quarantine.one_at_a_time.release()

@@ -56,10 +56,12 @@ class Scan:
             reading = self._assembler.add(message)
         except InputError as error:
             self.abandon(Outcome.invalid(error))
-            return
-        if reading is not None:
-            self._tell(reading)
-        self._end_if_due()
+        except Exception as error:  # noqa: BLE001 - a kind's validator is as fallible as its inspection
+            self.abandon(self.fault(error))
+        else:
+            if reading is not None:
+                self._tell(reading)
+            self._end_if_due()
 
     def go_on(self, now: float, limit_s: float) -> None:
         self._busy_since = self._busy_since or now
@@ -75,6 +77,11 @@ class Scan:
     def abandon(self, outcome: Outcome) -> None:
         self._dialogue.close()
         self.state = outcome
+
+    def fault(self, error: Exception) -> Outcome:
+        """A fault in a kind's code costs this measurement, and not the agent."""
+        log.error("the inspection of %r failed", self.context.id, exc_info=error)
+        return Outcome(Verdict.INVALID, f"the inspection failed: {error!r}", cause="fault")
 
     def order(self) -> Order | None:
         """What a steered tool should do now. Never a step that it has already answered."""
@@ -97,9 +104,8 @@ class Scan:
     def _tell(self, message: Any) -> None:
         try:
             self.state = self._dialogue.tell(message)
-        except Exception as error:
-            log.exception("the inspection of %r failed", self.context.id)
-            self.state = Outcome(Verdict.INVALID, f"the inspection failed: {error!r}", cause="fault")
+        except Exception as error:  # noqa: BLE001
+            self.state = self.fault(error)
         if isinstance(self.state, Step):
             self.steered |= self.state.command is not None
         elif self._stalled:

@@ -170,8 +170,10 @@ class Scorer:
         context, state = scan.context, scan.state
         if isinstance(state, Outcome):
             del self.scans[context.id]
-            result = Result.of(state, context, self._tool, scan.model.bundle, datetime.now(UTC))
-            self._ledger.finish(result, state.evidence, sum(scan.sizes.values()))
+            try:
+                self._finish(scan, state)
+            except (TypeError, ValueError) as error:  # findings that cannot be encoded
+                self._finish(scan, scan.fault(error))
             return
         if state.failure and not scan.alarmed:
             scan.alarmed = True
@@ -179,6 +181,10 @@ class Scorer:
         if report:
             scan.reported_at = time.monotonic()
             self._ledger.replies.append((Topic.PROGRESS, pydantic_core.to_json(scan.progress())))
+
+    def _finish(self, scan: Scan, outcome: Outcome) -> None:
+        result = Result.of(outcome, scan.context, self._tool, scan.model.bundle, datetime.now(UTC))
+        self._ledger.finish(result, outcome.evidence, sum(scan.sizes.values()))
 
     def _answer_again(self, result: bytes, part: Part, message: Message) -> None:
         stored = self._ledger.part(part.id, part.number)

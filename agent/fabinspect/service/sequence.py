@@ -19,6 +19,7 @@ class Gap(BaseModel):
 class Sequence(BaseModel):
     expected: int | None = None
     gaps: list[Gap] = []
+    low: int | None = None  # the latest number, if it was below what we expected
 
     def see(self, number: int, now: float) -> None:
         gap = next((gap for gap in self.gaps if gap.first <= number <= gap.last), None)
@@ -27,9 +28,15 @@ class Sequence(BaseModel):
             self._miss(gap.first, number - 1, gap.since)
             self._miss(number + 1, gap.last, gap.since)
             return
+        if self.expected is not None and number < self.expected:
+            # One low number came late. A rising pair means that the tool may be counting anew.
+            if self.low is None or number <= self.low:
+                self.low = number
+                return
+            self.expected = self.low + 1
         if self.expected is not None:
             self._miss(self.expected, number - 1, now)
-        self.expected = number + 1  # a lower number means that the tool counts anew
+        self.expected, self.low = number + 1, None
 
     def give_up(self, before: float) -> list[Gap]:
         """The gaps that opened before then, which the tool's resending has had time to fill."""

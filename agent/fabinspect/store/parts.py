@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from fabinspect.durable import write_durably
 from fabinspect.errors import InputError
 from fabinspect.inspection import Reading
 from fabinspect.protocol.codec import Assembler, Codec, decode
 from fabinspect.store.database import Database
-from fabinspect.store.files import write_durably
 
 RAW_FOLDER = "raw"
 INLINE_BYTES = 256 * 1024  # above this a file is cheaper, since SQLite writes everything twice

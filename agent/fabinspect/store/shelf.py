@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fabinspect.bundle import Bundle
-from fabinspect.store.files import sync_folder, write_durably
+from fabinspect.durable import sync_folder, write_durably
 
 MODELS_FOLDER = "models"
 
