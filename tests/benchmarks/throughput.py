@@ -1,0 +1,80 @@
+"""CPU time a spectrum under a backlog: the agent, which stores each one, beside FastStream."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from fabinspect.inspectors.film.simulator import ideal_spectrum
+from fabinspect.offline import Model
+from fabinspect.protocol.codec import Codec, encode
+from fabinspect.protocol.topics import Topic
+from tests.benchmarks.measure import Row
+from tests.system.rig import ROOT, Agent, Bystander, Mosquitto, eventually
+
+BACKLOG = 900  # FastStream's client stalls once a broker hands it 1,000 at a time
+ROUNDS = 5
+TOPICS = {Codec.JSON: Topic.MEASUREMENT, Codec.MSGPACK: Topic.MEASUREMENT_MSGPACK}
+
+
+def spectrum_fields(model, wavelengths=991):
+    """A noisy spectrum of the model's design, as psi and delta with the digits that an instrument gives."""
+    inspector = Model(model).inspector
+    wavelength_nm = np.linspace(*inspector.settings.wavelength_nm, wavelengths).round(3)
+    ncs = ideal_spectrum(inspector.stack, inspector.settings, wavelength_nm).ncs()
+    n, c, s = ncs + np.random.default_rng(0).normal(0, 0.001, ncs.shape)
+    psi_deg, delta_deg = np.degrees([np.arctan2(np.hypot(c, s), n) / 2, np.arctan2(s, c)]).round(4)
+    return {"angle_deg": 65.0, "wavelength_nm": wavelength_nm, "psi_deg": psi_deg, "delta_deg": delta_deg}
+
+
+def cpu_seconds_each(pid, bystander, tool, fields, encoding):
+    """The consumer is frozen while the backlog builds, so that it meets all of it at once."""
+    consumer = psutil.Process(pid)
+    bystander.messages.clear()
+    consumer.send_signal(signal.SIGSTOP)
+    for number in range(BACKLOG):
+        sample = {"id": uuid.uuid4().hex, "lot": f"{number // 425}", "wafer": f"{number // 17 % 25}"}
+        bystander.send(tool, encode(sample | fields, encoding), TOPICS[encoding])
+    before = sum(consumer.cpu_times()[:2])
+    consumer.send_signal(signal.SIGCONT)
+    eventually(lambda: sum(message.topic.endswith("result") for message in bystander.messages) >= BACKLOG)
+    return (sum(consumer.cpu_times()[:2]) - before) / BACKLOG
+
+
+def beside_faststream(folder, model, title):
+    broker = Mosquitto(folder)
+    agent = Agent(folder / "agent", broker.url, {"ours": model})
+    command = [sys.executable, "-m", "tests.benchmarks.faststream_peer", broker.url, "peer", model]
+    bystander, fields = Bystander(broker.port), spectrum_fields(model)
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as peer:
+        try:
+            agent.start()
+            peer.stdout.readline()
+            for encoding in Codec:
+                consumers = {"ours": agent.process.pid, "peer": peer.pid}
+                rounds = [
+                    [
+                        cpu_seconds_each(pid, bystander, tool, fields, encoding)
+                        for tool, pid in consumers.items()
+                    ]
+                    for _ in range(ROUNDS)
+                ]
+                ours_s, peer_s = np.median(rounds, axis=0)
+                memory_mb = psutil.Process(agent.process.pid).memory_info().rss / 1e6
+                case = f"CPU a spectrum under backlog, {title}, {encoding}"
+                yield Row(case, ours_s, "FastStream", peer_s, memory_mb)
+        finally:
+            peer.kill()
+            agent.kill()
+            bystander.close()
+            broker.stop()
+
+
+def rows():
+    with tempfile.TemporaryDirectory() as folder:
+        yield from beside_faststream(Path(folder), "oxide-on-si", "one-layer fit")

@@ -1,0 +1,89 @@
+import msgpack
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+from fabinspect.errors import InputError
+from fabinspect.inspection import Reading
+from fabinspect.protocol import codec
+from fabinspect.protocol.arrays import Blob, Floats, Image
+from fabinspect.protocol.codec import Assembler, Codec, decode, encode
+
+
+class Sample(Reading):
+    values: Floats | None = None
+    image: Image | None = None
+    blob: Blob | None = None
+
+
+def through(fields, encoding=Codec.MSGPACK):
+    return Assembler(Sample).add(decode(encode({"id": "a", **fields}, encoding), encoding))
+
+
+@given(
+    hnp.arrays(float, st.integers(1, 20), elements=st.floats(-1e300, 1e300)),
+    st.binary(),
+    st.sampled_from(Codec),
+)
+def test_numbers_and_bytes_arrive_unchanged(values, blob, encoding):
+    reading = through({"values": values, "blob": blob}, encoding)
+    assert (reading.values.tolist(), reading.blob) == (values.tolist(), blob)
+
+
+def test_raw_bytes_of_either_order_keep_their_depth():
+    image = through({"image": {"dtype": ">u2", "shape": [1, 2], "data": b"\x01\x00\xff\xff"}}).image
+    assert (image.tolist(), image.dtype) == ([[256, 65535]], np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (["1", "2"], "numbers only"),
+        ([1, None], "numbers only"),
+        ([True], "numbers only"),
+        ([[1], [1, 2]], "same length"),
+        ([1, float("inf")], "index 1"),
+        (3, "a list of numbers"),
+        ({"dtype": "O", "shape": [1], "data": bytes(8)}, "packed array"),
+        ({"dtype": "<f8", "shape": [10**15], "data": bytes(8)}, "packed array"),
+        ({"dtype": "<c16", "shape": [1], "data": bytes(16)}, "numbers only"),
+    ],
+)
+def test_what_is_not_finite_numbers_is_refused(values, cause):
+    with pytest.raises(InputError, match=f"values: .*{cause}"):
+        through({"values": values})
+
+
+def test_a_large_reading_travels_in_pieces_under_the_packet_limit():
+    image = np.random.default_rng(0).integers(0, 4096, (1024, 1344), dtype=np.uint16)
+    payloads = [
+        encode({"id": "a", "part": n, **piece}) for n, piece in enumerate(codec.split({"image": image}))
+    ]
+    assembler = Assembler(Sample)
+    *early, whole = (assembler.add(decode(payload, Codec.MSGPACK)) for payload in payloads)
+    assert max(map(len, payloads)) < 2_000_000
+    assert early == [None, None]
+    assert np.array_equal(whole.image, image)
+
+
+def test_pieces_past_the_limit_or_left_unfinished_are_refused(monkeypatch):
+    monkeypatch.setattr(codec, "MAX_READING_BYTES", 4)
+    with pytest.raises(InputError, match="too large"):
+        through({"part": 0, "piece": bytes(5), "more": True})
+    with pytest.raises(InputError, match="cannot promise more"):
+        through({"part": 0, "last": True, "piece": b"a", "more": True})
+
+
+def test_the_id_of_a_cut_message_is_still_read():
+    message = decode(msgpack.packb({"id": "a", "lot": "0012", "values": [1.0] * 9})[:-5], Codec.MSGPACK)
+    assert (message.envelope.id, message.envelope.lot) == ("a", "0012")
+    assert "not valid MessagePack" in message.problem
+
+
+def test_ids_are_text_and_times_are_utc():
+    payload = b'{"id": 5, "lot": "1E5", "wafer": 7, "measured_at": "2027-01-02T12:00:00+02:00"}'
+    envelope = decode(payload, Codec.JSON).envelope
+    assert (envelope.id, envelope.lot, envelope.wafer) == ("5", "1E5", "7")
+    assert envelope.measured_at.isoformat() == "2027-01-02T10:00:00+00:00"
