@@ -13,7 +13,9 @@ REST_PER_LOOK = 4  # a folder so large that a look takes long is given at most a
 def watch(
     config: shell.Config,
     tool: shell.Tool,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the tool writes, subfolders included.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Where the tool writes, subfolders included.")
+    ],
     as_json: shell.Json = False,
     pattern: Annotated[
         str | None,
@@ -22,9 +24,7 @@ def watch(
     only: Annotated[
         list[str] | None, typer.Option(metavar="'*.csv'", help="Leave other files alone. May be repeated.")
     ] = None,
-    settle: Annotated[
-        float, typer.Option(min=0, help="Seconds that a closed file must stay unchanged.")
-    ] = 5,
+    settle: Annotated[float, typer.Option(min=0, help="Seconds that a closed file must stay unchanged.")] = 5,
     spool: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where files wait for the agent.  [default: STATE_DIR/watch/TOOL]"),
@@ -84,7 +84,9 @@ def watch(
     watched = Folder(folder, settle, ours)
     with (
         Spool(spool, spool_gb) as waiting,
-        Courier(waiting, settings.broker, tool, on_result=show, play=partial(play_copy, play=play)) as courier,
+        Courier(
+            waiting, settings.broker, tool, on_result=show, play=partial(play_copy, play=play)
+        ) as courier,
     ):
         collector = Collector(
             watched,

@@ -86,7 +86,9 @@ class Courier:
                 await self._carry_all()
             except Exception as error:  # the tool goes on filling the spool, so this must go on too
                 if logged != repr(error):
-                    log.error("%s: %s", self._tool, error, exc_info=not isinstance(error, InputError | OSError))
+                    log.error(
+                        "%s: %s", self._tool, error, exc_info=not isinstance(error, InputError | OSError)
+                    )
                 self._failure, logged = error, repr(error)
             await asyncio.sleep(RETRY_S)
 

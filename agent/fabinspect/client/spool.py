@@ -16,11 +16,11 @@ import msgpack
 from pydantic import ConfigDict
 
 from fabinspect.client.upload import data_of, stamp
+from fabinspect.durable import sync_folder
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback, Reading
 from fabinspect.protocol.codec import MAX_READING_BYTES, to_msgpack
 from fabinspect.protocol.envelope import Details
-from fabinspect.store.files import sync_folder
 
 MAX_GB = 10.0
 READINGS_FILE = "readings.msgpack"

@@ -49,7 +49,7 @@ class ToolClient:
         self._connection: Connection | None = None
         self._link_problem = f"cannot reach the broker at {broker.url}"
         self._heard_at = 0.0
-        self._agent_is_away = False
+        self._agent_is_online: bool | None = None  # unknown until its status comes
 
     async def __aenter__(self) -> Self:
         self._link = asyncio.create_task(self._stay_connected())
@@ -150,7 +150,7 @@ class ToolClient:
                     await upload.changed.wait()
                 waits = backoff(FIRST_RESEND_S, LONGEST_RESEND_S)
             except TimeoutError:
-                if not self._agent_is_away:  # copies would only pile up in the broker
+                if self._agent_is_online is not False:  # else copies would only pile up in the broker
                     self._resend(upload)
 
     @contextlib.contextmanager
@@ -169,7 +169,7 @@ class ToolClient:
         while True:
             try:
                 async with Connection(self._broker, self._receive) as connection:
-                    self._agent_is_away = False  # until its retained status says otherwise
+                    self._agent_is_online = None
                     await connection.listen(*self._replies)
                     self._connection, waits, has_connected, logged = connection, backoff(), True, None
                     self._resend_all()
@@ -190,13 +190,13 @@ class ToolClient:
         except ValidationError:
             return
         if isinstance(reply, Status):
-            was_away, self._agent_is_away = self._agent_is_away, not reply.online
-            if was_away and reply.online:
+            was_online, self._agent_is_online = self._agent_is_online, reply.online
+            if reply.online and not (was_online or delivery.retained):
                 self._resend_all()
-            elif not (was_away or reply.online):
+            elif not reply.online and was_online is not False:
                 log.warning("%s: its agent is offline", self._tool)
         elif not delivery.retained:  # the agent retains no reply, and an old command must not move an arm
-            self._heard_at, self._agent_is_away = time.monotonic(), False
+            self._heard_at = time.monotonic()
             if upload := self._uploads.get(reply.id):
                 upload.hear(reply)
 

@@ -117,7 +117,9 @@ class Collector:
         name = printable(path.relative_to(self._folder.root).as_posix())[-NAME_IN_ID:]
         details = self._details | Details(id=f"{name}@{mark.hexdigest()[:12]}")
         with contextlib.suppress(InputError, ValueError, OverflowError, OSError):  # a clock gone wild
-            details = _checked(details, measured_at=datetime.fromtimestamp(file.version.modified_ns / 1e9, UTC))
+            details = _checked(
+                details, measured_at=datetime.fromtimestamp(file.version.modified_ns / 1e9, UTC)
+            )
         try:
             return _checked(details, **self._pattern.details(path)) if self._pattern else details
         except InputError as error:

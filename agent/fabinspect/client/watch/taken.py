@@ -35,4 +35,6 @@ def is_known(db: Connection, path: Path, file: Taken) -> bool:
 
 
 def note(db: Connection, path: Path, file: Taken) -> None:
-    db.execute("REPLACE INTO taken VALUES (?, ?, ?)", (os.fsencode(path), json.dumps(file.version), file.digest))
+    db.execute(
+        "REPLACE INTO taken VALUES (?, ?, ?)", (os.fsencode(path), json.dumps(file.version), file.digest)
+    )

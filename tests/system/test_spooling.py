@@ -1,0 +1,154 @@
+"""The tool's side loses nothing: the spool and `watch`, through Mosquitto."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from fabinspect.client import Broker, Courier, Spool
+from tests.system.rig import FABINSPECT, PATIENCE_S, ROOT, eventually, fabinspect
+from tests.toy.reading import Toy
+
+# Root may read any file, unless it gives that power up.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"
+
+
+@pytest.fixture
+def start_watch(inbox):
+    started = []
+
+    def start(agent, tool, *options):
+        command = [*AS_A_USER, *FABINSPECT, "watch", agent.config, tool, inbox, "--json", *options]
+        started.append(subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def printed(watch):
+    return json.loads(watch.stdout.readline())
+
+
+def test_a_tool_goes_on_with_no_broker_and_through_its_own_restart(new_agent, broker, toy, tmp_path):
+    address, results = Broker(url=broker.url), []
+    broker.stop()
+    with Spool(tmp_path / "spool") as spool, Courier(spool, address, "t") as courier:
+        ids = [spool.put(Toy(value=value), lot="0012") for value in range(20)]
+        ids.append(spool.put(Toy(value=1, ballast=bytes(700_000 * size)) for size in range(3)))
+        assert not courier.wait(0.2)
+
+    with (
+        Spool(tmp_path / "spool") as spool,
+        Courier(spool, address, "t", on_result=results.append) as courier,
+    ):
+        broker.start()
+        agent = new_agent({"t": toy}).start()
+        assert courier.wait(PATIENCE_S)
+
+    assert [result.id for result in results] == ids
+    assert [result.findings["total"] for result in results] == [*range(20), 3]
+    assert results[0].measured_at < results[1].measured_at < results[0].scored_at
+    assert agent.metric("fabinspect_measurements_total", verdict="pass") == 21
+
+
+def test_a_scan_that_stalled_is_sent_anew_and_a_lost_one_is_missed(
+    new_agent, broker, bystander, toy, tmp_path
+):
+    new_agent({"t": {"model": toy, "stall_seconds": 1}}).start()
+    with Spool(tmp_path / "spool") as spool:
+        spool.put([Toy(value=1), Toy(value=2)], id="scan")
+        kept = set((tmp_path / "spool/waiting").iterdir())
+        spool.put(Toy(value=1), id="lost")
+        shutil.rmtree(*set((tmp_path / "spool/waiting").iterdir()) - kept)
+        spool.put(Toy(value=1), id="next")
+        bystander.send("t", {"id": "scan", "part": 0, "value": 1})  # and then the tool lost power
+        assert bystander.wait("result", id="scan")["verdict"] == "incomplete"
+
+        with Courier(spool, Broker(url=broker.url), "t") as courier:
+            assert courier.wait(PATIENCE_S)
+
+    assert bystander.wait("result", id="scan+2")["findings"]["total"] == 3
+    assert "measurement 2 " in bystander.wait("alarm", cause="gap")["reason"]
+
+
+def test_with_no_options_a_file_in_four_parts_gives_one_result(new_agent, bystander, toy, inbox, start_watch):
+    watch = start_watch(new_agent({"t": toy}).start(), "t")
+    for _ in range(4):
+        with (inbox / "a.txt").open("a") as file:
+            file.write("30\n")
+        time.sleep(0.7)
+
+    result = printed(watch)
+    watch.terminate()
+
+    assert (result["verdict"], result["findings"]["total"]) == ("fail", 120)  # any three parts would pass
+    assert watch.wait(PATIENCE_S) == 0
+    assert bystander.wait("result") == result
+    assert len(bystander.heard("result")) == 1
+
+
+def test_nothing_repeats_after_a_kill_or_a_dropped_share(new_agent, bystander, toy, inbox, start_watch):
+    agent = new_agent({"t": toy}).start()
+    options = ("--settle", "0.2", "--pattern", "{lot}_{wafer}.txt")
+    watch = start_watch(agent, "t", *options)
+    (inbox / "0012_07.txt").write_text("1")
+    first = printed(watch)
+    agent.stop()
+    (inbox / "0012_07.txt").write_text("2")
+    eventually(lambda: any(file.read_text() == "2" for file in agent.state_dir.glob("watch/t/waiting/*/0*")))
+    watch.send_signal(signal.SIGKILL)
+    watch.wait()
+
+    watch = start_watch(agent.start(), "t", *options)
+    second = printed(watch)
+    away = inbox.rename(inbox.with_name("away"))
+    time.sleep(0.6)
+    away.rename(inbox)
+    (inbox / "0012_08.txt").write_text("3")
+    third = printed(watch)
+
+    assert [(r["lot"], r["wafer"], r["findings"]["total"]) for r in (first, second, third)] == [
+        ("0012", "07", 1),
+        ("0012", "07", 2),
+        ("0012", "08", 3),
+    ]
+    assert agent.metric("fabinspect_measurements_total") == 2  # since its restart
+    assert len(bystander.heard("result", id=first["id"])) == 1
+
+
+def test_an_unreadable_file_is_invalid_with_an_alarm(new_agent, bystander, inbox, start_watch, data):
+    (inbox / "junk.csv").write_bytes(bytes(range(256)))
+    shutil.copy(data / "film/measured/ots_sio2_1mm_02262007.dat", inbox / "locked.dat")
+    (inbox / "locked.dat").chmod(0)
+    watch = start_watch(new_agent({"se-01": "oxide-on-si"}).start(), "se-01", "--settle", "0.2")
+
+    junk, locked = printed(watch), printed(watch)
+    (inbox / "locked.dat").chmod(0o644)
+
+    assert junk["verdict"] == locked["verdict"] == "invalid"
+    assert str(inbox / "junk.csv") in junk["reason"]
+    assert locked["reason"] == f"{inbox / 'locked.dat'}: Permission denied"
+    bystander.wait("alarm", count=2)
+    assert printed(watch)["findings"]["thickness_nm"][0] == pytest.approx(287.305, abs=2.5)
+
+
+def test_a_wrong_call_ends_at_once(new_agent, toy, inbox):
+    config = new_agent({"t": toy}).config
+
+    for arguments, cause in [([inbox / "gone"], "not a folder"), ([inbox, "--cell", "A"], "does not apply")]:
+        refused = fabinspect("watch", config, "t", *arguments)
+        assert refused.returncode == 2
+        assert cause in refused.stderr
