@@ -90,10 +90,10 @@ class Agent:
             )
         self.config.write_text(text)
 
-    def start(self, *, wait=True, **options):
+    def start(self, *, wait=True, wrapper=(), **options):
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
-                [*FABINSPECT, "run", self.config], cwd=ROOT, stderr=log, **options
+                [*wrapper, *FABINSPECT, "run", self.config], cwd=ROOT, stderr=log, **options
             )
         if wait:
             eventually(lambda: self.process.poll() is not None or self.is_ready())
