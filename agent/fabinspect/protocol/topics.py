@@ -16,6 +16,7 @@ class Topic(StrEnum):
     RESULT = "result"
     ALARM = "alarm"
     OPEN_ALARMS = "open_alarms"
+    HOLD = "hold"
     HOLDS = "holds"
     STATUS = "status"
     PING = "ping"

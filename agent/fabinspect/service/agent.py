@@ -19,6 +19,7 @@ from fabinspect.service.metrics import Metrics
 from fabinspect.service.models import Models
 from fabinspect.service.quarantine import Quarantine
 from fabinspect.service.supervision import Supervisor
+from fabinspect.service.supervision.gauges import Gauges
 from fabinspect.store import outbox, retention, scans
 from fabinspect.store.journal import DISK_ERRORS, Journal
 
@@ -41,6 +42,7 @@ class Agent:
         self.supervisor = Supervisor(config)
         self.lanes: dict[str, Lane] = {}
         self.listeners: set[Listener] = set()  # told of each result, alarm event and progress report
+        self.metrics.registry.register(Gauges(config, self.journal))
         self.metrics.store_writable.set_function(lambda: not any(x.is_stuck for x in self.lanes.values()))
 
     def obstacles(self) -> list[str]:

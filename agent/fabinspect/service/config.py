@@ -10,6 +10,9 @@ from fabinspect.bundle.folder import Device
 from fabinspect.errors import InputError
 from fabinspect.mqtt.broker import Broker
 from fabinspect.protocol.topics import ToolName
+from fabinspect.quality.charts.settings import ChartSettings
+from fabinspect.quality.holds import HoldRule
+from fabinspect.quality.wafers import WaferLayout
 from fabinspect.secrets import Secret, is_loopback
 from fabinspect.store.retention import Retention
 from fabinspect.strict import RelativePath, Strict, read_toml
@@ -44,6 +47,9 @@ class Tool(Strict):
     model: str
     stall_seconds: float = Field(120, gt=0)
     silent_seconds: float = Field(3600, gt=0, allow_inf_nan=True)
+    charts: ChartSettings = ChartSettings()
+    holds: HoldRule = HoldRule()
+    wafer: WaferLayout = WaferLayout()
 
 
 class Config(Strict):
@@ -68,6 +74,10 @@ class Config(Strict):
         if name not in self.tools:
             raise InputError(f"{self._file} has no [tools.{name}]; its tools are {', '.join(self.tools)}")
         return self.tools[name]
+
+    def layout(self, name: str) -> WaferLayout:
+        """The journal may hold results of a tool that is no longer configured."""
+        return self.tools[name].wafer if name in self.tools else WaferLayout()
 
     def model_folder(self, name: str) -> Path:
         model = self.tool(name).model

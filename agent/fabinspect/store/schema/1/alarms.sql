@@ -1,8 +1,49 @@
 CREATE TABLE alarms (
-    alarm_id TEXT PRIMARY KEY,
+    key INTEGER PRIMARY KEY,
+    alarm_id TEXT NOT NULL UNIQUE,
     tool TEXT NOT NULL,
-    grouping TEXT NOT NULL,
+    grouping TEXT NOT NULL,  -- what its occurrences share
+    lot TEXT,
     state TEXT NOT NULL,
-    body BLOB NOT NULL
+    severity TEXT NOT NULL,
+    changed_at REAL NOT NULL,
+    shelved_until REAL,
+    body BLOB NOT NULL  -- the JSON as published
 );
 CREATE INDEX open_alarms ON alarms (tool, grouping) WHERE state != 'cleared';
+CREATE INDEX alarms_by_state ON alarms (state, severity, tool) WHERE state != 'cleared';
+CREATE INDEX cleared_alarms ON alarms (changed_at) WHERE state = 'cleared';
+CREATE INDEX shelved_alarms ON alarms (shelved_until) WHERE shelved_until IS NOT NULL;
+CREATE INDEX alarms_by_lot ON alarms (lot) WHERE lot IS NOT NULL;
+
+-- The measurements that each alarm counts. One may have no result yet.
+CREATE TABLE occurrences (
+    tool TEXT NOT NULL,
+    measurement TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    alarm_id TEXT NOT NULL REFERENCES alarms (alarm_id) ON DELETE CASCADE,
+    UNIQUE (tool, measurement, cause)
+);
+CREATE INDEX occurrences_by_alarm ON occurrences (alarm_id);
+
+CREATE TABLE holds (
+    key INTEGER PRIMARY KEY,
+    hold_id TEXT NOT NULL UNIQUE,
+    tool TEXT NOT NULL,
+    lot TEXT NOT NULL,
+    released_at REAL,
+    body BLOB NOT NULL
+);
+CREATE INDEX holds_by_lot ON holds (lot);
+CREATE INDEX holds_by_release ON holds (released_at, tool);
+
+CREATE TABLE audit (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    at REAL NOT NULL,
+    subject TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    action TEXT NOT NULL,
+    who TEXT,
+    why TEXT NOT NULL
+);
+CREATE INDEX audit_by_subject ON audit (subject);

@@ -1,0 +1,77 @@
+"""Stored results written to files, for `fabinspect export`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from itertools import chain, islice
+from pathlib import Path
+
+from fabinspect.errors import InputError
+from fabinspect.exports import klarf, spreadsheet
+from fabinspect.protocol.replies import Result
+from fabinspect.quality.wafers import WaferLayout, flaws
+from fabinspect.store import search
+from fabinspect.store.database import Database
+from fabinspect.store.search import Filter
+
+MAX_NAMED = 5
+
+
+def selected(db: Database, wanted: Filter) -> Iterator[Result]:
+    """Refuses at once if there are none."""
+    results = (result for _, result in search.matching(db, wanted))
+    if (first := next(results, None)) is None:
+        raise InputError(f"no results match {wanted}" if str(wanted) else "no results are stored yet")
+    return chain([first], results)
+
+
+def write_csv(db: Database, wanted: Filter, out: Path) -> Iterator[str]:
+    """Yields what to tell the user, as does `write_klarf`."""
+    results = selected(db, wanted)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with out.open("w", encoding="utf-8", newline="") as file:
+        count = spreadsheet.write(results, file)
+    yield f"{out}: {count:,} measurement{'s' * (count != 1)}"
+
+
+def write_klarf(
+    db: Database, wanted: Filter, out: Path, layout_of: Callable[[str], WaferLayout]
+) -> Iterator[str]:
+    """A file holds one lot from one tool, so several go into a folder."""
+    lots, failed = defaultdict(list), 0
+    for key, result in search.matching(db, wanted):
+        if klarf.is_exportable(result):
+            lots[result.tool or "", result.lot or ""].append(key)
+        elif flaws(result) is not None or not result.findings:
+            failed += 1
+    if not lots:
+        selected(db, wanted)
+        raise InputError(klarf.NOTHING_TO_LIST)
+    if len(lots) > 1 and out.suffix and not out.is_dir():
+        named = ", ".join(f"{tool} lot {lot!r}" for tool, lot in islice(lots, MAX_NAMED))
+        raise InputError(
+            f"a KLARF file holds one lot from one tool, and {len(lots)} match ({named}): "
+            "choose with --tool and --lot, or give --out a folder"
+        )
+    is_folder = len(lots) > 1 or out.is_dir()
+    for number, ((tool, lot), keys) in enumerate(lots.items(), 1):
+        results = list(filter(None, (search.get(db, key) for key in keys)))
+        layout = layout_of(tool)
+        file = (
+            out / f"{number:03}-{tool}-{re.sub(r'[^A-Za-z0-9_-]', '_', lot)[:64]}.klarf" if is_folder else out
+        )
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(klarf.compose(results, layout, datetime.now(UTC)), "ascii")
+        yield from _account(file, results, layout)
+    if failed:
+        yield f"warning: failed readings left out: {failed:,}"
+
+
+def _account(file: Path, results: list[Result], layout: WaferLayout) -> Iterator[str]:
+    found = [flaw for result in results for flaw in flaws(result) or ()]
+    yield f"{file}: {len(found):,} defect{'s' * (len(found) != 1)}"
+    if any("x_um" not in flaw for flaw in found):
+        yield "warning: the size of a pixel is not known, so each stands for 1 um: give pixel_nm"
+    if any(result.die and not layout.pitch_mm(result) for result in results):
+        yield "warning: the die pitch is not known, so all lie in die 0,0: give the tool's wafer.die_mm"

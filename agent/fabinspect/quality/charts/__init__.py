@@ -1,0 +1,1 @@
+"""Control charts: a point a lot, against limits that a baseline of lots has fixed."""
