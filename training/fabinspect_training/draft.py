@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from fabinspect.bundle.manifest import (
     Provenance,
 )
 from fabinspect.bundle.network import Network
+from fabinspect.durable import write_durably
 from fabinspect.errors import InputError
 from fabinspect.inspectors import kind_named
 
@@ -72,17 +74,27 @@ def write_bundle(draft: Draft, out: Path, *, kind: str, recipe: bytes, provenanc
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".building-", dir=out.parent) as scratch:
         staged = Path(scratch, "new")
-        staged.mkdir()
-        for name, content in files.items():
-            (staged / name).write_bytes(content)
+        write_durably(staged, files)
         kind_named(kind).load(Bundle(staged, "cpu"))
         if out.exists():
-            # Whatever else the user keeps in the folder, such as a report, stays with it.
-            for extra in {path.name for path in out.iterdir() if path.suffix != ".onnx"} - files.keys():
-                (out / extra).rename(staged / extra)
-            out.rename(Path(scratch, "old"))
-        staged.rename(out)
+            _replace(out, staged, aside=Path(scratch, "old"))
+        else:
+            staged.rename(out)
     return Bundle(out)
+
+
+def _replace(old: Path, new: Path, aside: Path) -> None:
+    """Whatever else the user keeps in the folder, such as a report, stays with it."""
+    replaced = {path.name for path in (*new.iterdir(), *old.glob("*.onnx"))}
+    shutil.copytree(
+        old, new, symlinks=True, ignore=lambda at, _: replaced if Path(at) == old else (), dirs_exist_ok=True
+    )
+    try:
+        old.rename(aside)
+        new.rename(old)
+    finally:
+        if not old.exists():  # interrupted between the two
+            aside.rename(old)
 
 
 def _self_test(graphs: Mapping[str, Graph]) -> dict[str, NDArray[Any]]:

@@ -1,0 +1,1 @@
+"""A model's life in service: shadow, promotion and rollback, and the watch on its health."""

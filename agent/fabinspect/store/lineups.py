@@ -1,0 +1,120 @@
+"""Which models a tool has, and the record of every change to them."""
+
+import sqlite3
+from datetime import UTC, datetime
+from typing import Literal, Self
+
+from fabinspect.bundle import Bundle
+from fabinspect.errors import InputError
+from fabinspect.protocol.replies import ModelId
+from fabinspect.quality.audit import Signature
+from fabinspect.store import audit
+from fabinspect.store.database import Database
+from fabinspect.strict import Strict
+
+MAX_ROLLBACKS = 50
+SUBJECT = "model"  # in the audit trail
+
+Action = Literal["configure", "keep", "shadow", "unshadow", "promote", "rollback"]
+
+
+def identify(bundle: Bundle) -> ModelId:
+    return ModelId(name=bundle.manifest.name, sha256=bundle.sha256)
+
+
+class Lineup(Strict):
+    kind: str
+    serving: ModelId
+    earlier: tuple[ModelId, ...] = ()  # what rollbacks return to, in turn
+    shadow: ModelId | None = None
+    configured: str  # the tool's `model` in the configuration when the agent last started
+    configured_sha256: str  # and the bundle that was there
+
+    def check_kind(self, bundle: Bundle) -> None:
+        if bundle.manifest.kind != self.kind:
+            raise InputError(
+                f"{bundle.manifest.name} is a model of the kind {bundle.manifest.kind}, "
+                f"and this tool is of the kind {self.kind}"
+            )
+
+    def promoted(self, model: ModelId) -> Self:
+        if model == self.serving:
+            return self
+        return self._with(serving=model, earlier=(self.serving, *self.earlier)[:MAX_ROLLBACKS])
+
+    def rolled_back(self) -> Self:
+        if not self.earlier:
+            raise InputError(f"there is nothing to roll back to: no model served before {self.serving.name}")
+        return self._with(serving=self.earlier[0], earlier=self.earlier[1:])
+
+    def shadowed(self, model: ModelId | None) -> Self:
+        return self.model_copy(update={"shadow": model})
+
+    def _with(self, serving: ModelId, earlier: tuple[ModelId, ...]) -> Self:
+        shadow = None if self.shadow == serving else self.shadow
+        return self.model_copy(update={"serving": serving, "earlier": earlier, "shadow": shadow})
+
+
+class Change(Strict):
+    key: int
+    at: datetime
+    action: Action
+    who: str
+    why: str
+    after_result: int
+    lineup: Lineup
+
+
+def at_start(standing: Lineup | None, configured: str, bundle: Bundle) -> Lineup:
+    """An edit of the configuration wins. A new bundle under the same name, as after an upgrade, does not
+    undo what a person chose."""
+    kind, model = bundle.manifest.kind, identify(bundle)
+    if standing is None:
+        return Lineup(kind=kind, serving=model, configured=configured, configured_sha256=model.sha256)
+    if configured == standing.configured and standing.serving.sha256 != standing.configured_sha256:
+        return standing.model_copy(update={"configured_sha256": model.sha256})
+    if kind != standing.kind:
+        return at_start(None, configured, bundle)
+    update = {"configured": configured, "configured_sha256": model.sha256}
+    return standing.promoted(model).model_copy(update=update)
+
+
+def record(db: Database, tool: str, action: Action, lineup: Lineup, by: Signature) -> Change:
+    audit.record(db, SUBJECT, tool, action, by, now := datetime.now(UTC))
+    [row] = db.execute(
+        "INSERT INTO model_changes VALUES "
+        "(NULL, ?, ?, ?, ?, ?, (SELECT coalesce(max(key), 0) FROM results), ?, ?) RETURNING *",
+        (tool, now.timestamp(), action, by.who, by.why, lineup.serving.sha256, lineup.model_dump_json()),
+    ).fetchall()
+    return _change(row)
+
+
+def history(db: Database, tool: str, limit: int = 100) -> list[Change]:
+    """Newest first."""
+    rows = db.execute("SELECT * FROM model_changes WHERE tool = ? ORDER BY key DESC LIMIT ?", (tool, limit))
+    return [_change(row) for row in rows]
+
+
+def standing(db: Database, tool: str) -> Lineup:
+    if changes := history(db, tool, 1):
+        return changes[0].lineup
+    raise InputError(f"no agent has served {tool} from this state_dir yet")
+
+
+def served_since(db: Database, tool: str, sha256: str) -> tuple[int, int]:
+    """The last result before a model in service first served the tool, and before it last took over."""
+    first, latest = db.execute(
+        "SELECT min(after_result), min(after_result) FILTER (WHERE key > "
+        "  (SELECT coalesce(max(key), 0) FROM model_changes WHERE tool = :tool AND serving_sha256 != :sha)) "
+        "FROM model_changes WHERE tool = :tool AND serving_sha256 = :sha",
+        {"tool": tool, "sha": sha256},
+    ).fetchone()
+    return first, first if latest is None else latest
+
+
+def _change(row: sqlite3.Row) -> Change:
+    return Change(
+        **{name: row[name] for name in ("key", "action", "who", "why", "after_result")},
+        at=datetime.fromtimestamp(row["at"], UTC),
+        lineup=Lineup.model_validate_json(row["lineup"]),
+    )
