@@ -1,0 +1,1 @@
+"""Nanoimprint defect risk of a GDSII or OASIS layout, before any wafer is made."""

@@ -1,0 +1,135 @@
+"""The first pass over a layout: its merged area, and the long-range density that backscatter sees."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import ceil
+
+import numpy as np
+
+from fabinspect.errors import InputError
+from fabinspect.inspectors.layout.geometry import Layer
+from fabinspect.inspectors.layout.grid import BLOCK, HALO_NM, RIM_NM, Grid, Index
+from fabinspect.inspectors.layout.maps import Map, as_map
+from fabinspect.inspectors.layout.raster import Edges, rasterise
+from fabinspect.inspectors.layout.reading import Box
+from fabinspect.inspectors.layout.settings import Tone
+from fabinspect.inspectors.layout.twin.process import Process
+
+MAX_SHAPES = 50_000_000  # with hierarchy and arrays expanded
+MAX_BLOCKS = 200_000  # that hold shapes: about 50 mm2
+KEPT_EDGES = 8_000_000  # for the scan, which merges the rest again
+EDGES_A_PAUSE = 500_000  # about a second's work
+EDGES_A_BLOCK = 400  # what a block costs even when it has none
+BACKSCATTER_SIGMAS = 3
+
+
+class Survey:
+    """All that it returns describes the final resist, whichever tone the layer is drawn in."""
+
+    def __init__(self, layer: Layer, region: Box | None, process: Process, tone: Tone) -> None:
+        self.layer = layer
+        self.window = layer.extent.grown(RIM_NM).within(region or layer.extent.grown(RIM_NM))
+        self._range_nm = process.exposure.backscatter_range_um * 1000
+        self._context = self.window.grown(BACKSCATTER_SIGMAS * self._range_nm)
+        self._inverted = tone == "spaces"
+        self._check_size()
+        self.grid = Grid.over(layer)
+        self.blocks: list[Index] = []  # in the window, in the order of the scan
+        self.resist_nm2 = 0.0
+        self.is_whole = False
+        self._surveyed_nm2 = 0.0
+        self._covers: dict[Index, Map] = {}  # a pixel a tile
+        self._edges: dict[Index, Edges] = {}
+        self._kept = 0
+
+    def run(self) -> Iterator[float]:
+        """Pause now and then, with the share done."""
+        found = []
+        for index in self.grid.blocks(self.layer, self._context, even_empty=self._inverted):
+            found.append(index)
+            if len(found) > MAX_BLOCKS:
+                raise InputError(
+                    "the layer's shapes spread over more than about 50 mm2: give a `region` (--region)"
+                )
+        self.blocks = [index for index in found if self._part(index).area]
+        work = 0
+        # In random order, so that a survey that is stopped has a fair sample.
+        for done, position in enumerate(np.random.default_rng(0).permutation(len(found))):
+            if work > EDGES_A_PAUSE:
+                work = 0
+                yield done / len(found)
+            work += self._add(found[position]) + EDGES_A_BLOCK
+        self.is_whole = True
+
+    @property
+    def drawn_area_um2(self) -> float:
+        """Exact once the survey is whole, and scaled up from the blocks seen until then."""
+        resist_nm2 = self.resist_nm2
+        if not self.is_whole and self._surveyed_nm2:
+            resist_nm2 *= sum(self._part(index).within(self.layer.extent).area for index in self.blocks)
+            resist_nm2 /= self._surveyed_nm2
+        return (
+            self.window.within(self.layer.extent).area - resist_nm2 if self._inverted else resist_nm2
+        ) / 1e6
+
+    def edges(self, block: Index) -> Edges:
+        if block in self._edges:
+            return self._edges[block]
+        return self.edges_in(self.grid.block(block).grown(HALO_NM + RIM_NM))
+
+    def edges_in(self, window: Box) -> Edges:
+        return self.layer.edges(window, inverted=self._inverted)
+
+    def density(self, block: Index) -> Map:
+        """Around each tile of a block, by row and column."""
+        reach = ceil(BACKSCATTER_SIGMAS * self._range_nm / (BLOCK * min(self.grid.step)))
+        side = 2 * reach + 1
+        around = np.zeros((side, BLOCK, side, BLOCK))
+        for row, column in product(range(side), repeat=2):
+            around[row, :, column] = self._covers.get((block[0] + column - reach, block[1] + row - reach), 0)
+        apart = np.arange(side * BLOCK) - reach * BLOCK - np.arange(BLOCK)[:, None]
+        along_x, along_y = (np.exp(-((apart * step / self._range_nm) ** 2) / 2) for step in self.grid.step)
+        weighted = along_y @ around.reshape(side * BLOCK, -1) @ along_x.T
+        return as_map(weighted / np.outer(along_y.sum(axis=1), along_x.sum(axis=1)))
+
+    def density_at(self, x_nm: float, y_nm: float) -> float:
+        column, row = self.grid.tile_at(x_nm, y_nm)
+        return float(self.density((column // BLOCK, row // BLOCK))[row % BLOCK, column % BLOCK])
+
+    def _add(self, block: Index) -> int:
+        edges, part = self.edges(block), self._part(block)
+        self._covers[block] = rasterise(edges, self.grid.block(block)[:2], self.grid.step, (BLOCK, BLOCK))
+        if part.area:
+            self.resist_nm2 += area_nm2(edges, part)
+            self._surveyed_nm2 += part.within(self.layer.extent).area
+            if self._kept + len(edges) <= KEPT_EDGES:
+                self._edges[block] = edges
+                self._kept += len(edges)
+        return len(edges)
+
+    def _part(self, block: Index) -> Box:
+        return self.grid.block(block).within(self.window)
+
+    def _check_size(self) -> None:
+        layer = self.layer
+        if not self.window.within(layer.extent).area:
+            raise self.nothing_drawn()
+        shapes = layer.shapes * self._context.within(layer.extent).area / layer.extent.area
+        if shapes > MAX_SHAPES:
+            raise InputError(
+                f"layer {layer.name} of {layer.cell} expands to about {shapes:,.0f} shapes, and the limit "
+                f"is {MAX_SHAPES:,}: name a smaller cell, or give a `region` (--region)"
+            )
+
+    def nothing_drawn(self) -> InputError:
+        layer = self.layer
+        span = ",".join(f"{um:g}" for um in layer.extent.um)
+        return InputError(
+            f"layer {layer.name} of {layer.cell} has no area to inspect there; it spans {span} um"
+        )
+
+
+def area_nm2(edges: Edges, box: Box) -> float:
+    if not box.area:
+        return 0.0
+    return float(rasterise(edges, box[:2], (box.width, box.height), (1, 1)).item()) * box.area

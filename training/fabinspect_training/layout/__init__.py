@@ -1,0 +1,1 @@
+"""Training of layout models on the process twin."""

@@ -1,0 +1,56 @@
+"""Hotspots found against hotspots labelled."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fabinspect.bundle import Bundle
+from fabinspect.inspection import Verdict
+from fabinspect.inspectors.layout.settings import CLASSES
+from fabinspect_training.layout.labelled import MATCH_NM, Label, labels_of
+from fabinspect_training.trainers import Assessment, Case, Share
+
+
+def matched(labels: Sequence[Label], hotspots: Sequence[Mapping[str, Any]]) -> tuple[list[bool], list[bool]]:
+    """Which labels lie on or near a hotspot of their class, and which hotspots have such a label."""
+    boxes_nm = np.array([hotspot["box_um"] for hotspot in hotspots]).reshape(-1, 4) * 1000
+    kinds = np.array([hotspot["class"] for hotspot in hotspots], str)
+    captured, confirmed = [], np.zeros(len(hotspots), bool)
+    for *place, kind in labels:
+        distance = np.linalg.norm(np.clip(place, boxes_nm[:, :2], boxes_nm[:, 2:]) - place, axis=1)
+        near = (distance <= MATCH_NM) & (kinds == kind)
+        captured.append(bool(near.any()))
+        confirmed |= near
+    return captured, confirmed.tolist()
+
+
+def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
+    captures: Counter[tuple[str, bool]] = Counter()
+    alarms: Counter[tuple[str, bool]] = Counter()
+    errors: list[float | None] = []
+    clean, faulty = [], []
+    for sample, outcome in cases:
+        labels, hotspots = labels_of(sample), outcome.findings.get("hotspots", [])
+        captured, confirmed = matched(labels, hotspots)
+        captures.update((label.kind, hit) for label, hit in zip(labels, captured, strict=True))
+        alarms.update((hotspot["class"], not hit) for hotspot, hit in zip(hotspots, confirmed, strict=True))
+        (faulty if labels else clean).append(outcome.verdict)
+        errors.append(
+            captured.count(False) + confirmed.count(False) if "hotspots" in outcome.findings else None
+        )
+    figures = {
+        **_shares("capture", captures),  # of the labels
+        **_shares("false_hotspots", alarms),  # of the hotspots reported
+        "false_fails": Share(clean.count(Verdict.FAIL), len(clean)),
+        "escapes": Share(faulty.count(Verdict.PASS), len(faulty)),
+    }
+    return Assessment(
+        {k: share for k, share in figures.items() if share.trials}, errors, "missed_or_false_hotspots"
+    )
+
+
+def _shares(name: str, tally: Counter[tuple[str, bool]]) -> dict[str, Share]:
+    by_class = {f"{name}_{k}": Share(tally[k, True], tally[k, True] + tally[k, False]) for k in CLASSES}
+    return {name: Share(sum(share.hits for share in by_class.values()), tally.total()), **by_class}
