@@ -1,6 +1,21 @@
 """The `fabinspect` command. Each module imports what it needs only when it runs, to keep `--help` quick."""
 
-from fabinspect.cli import alarms, backup, charts, demo, export, holds, inspect, run, schemas, send, watch
+from fabinspect.cli import (
+    alarms,
+    backup,
+    charts,
+    demo,
+    export,
+    holds,
+    inspect,
+    labels,
+    model,
+    replay,
+    run,
+    schemas,
+    send,
+    watch,
+)
 from fabinspect.cli.shell import command_group, run_app
 
 app = command_group("A streaming in-line inspection agent for semiconductor fabs.")
@@ -10,11 +25,14 @@ app.command()(inspect.inspect)
 app.command()(send.send)
 app.command()(watch.watch)
 app.command()(export.export)
+app.command()(replay.replay)
 app.command()(schemas.schemas)
 app.command()(backup.backup)
 app.add_typer(alarms.app, name="alarms")
 app.add_typer(holds.app, name="holds")
 app.add_typer(charts.app, name="charts")
+app.add_typer(labels.app, name="labels")
+app.add_typer(model.app, name="model")
 
 
 def main() -> None:

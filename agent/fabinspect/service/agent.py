@@ -18,6 +18,7 @@ from fabinspect.service.lane import Commons, Lane
 from fabinspect.service.metrics import Metrics
 from fabinspect.service.models import Models
 from fabinspect.service.quarantine import Quarantine
+from fabinspect.service.rollout.steward import Steward
 from fabinspect.service.supervision import Supervisor
 from fabinspect.service.supervision.gauges import Gauges
 from fabinspect.store import outbox, retention, scans
@@ -40,6 +41,10 @@ class Agent:
         self.metrics = Metrics()
         self.models = Models(config)
         self.supervisor = Supervisor(config)
+        self._commons = Commons(
+            self.name, config, self.journal, self.supervisor, self.metrics, self._broadcast
+        )
+        self.steward = Steward(self._commons, self.models)
         self.lanes: dict[str, Lane] = {}
         self.listeners: set[Listener] = set()  # told of each result, alarm event and progress report
         self.metrics.registry.register(Gauges(config, self.journal))
@@ -75,11 +80,9 @@ class Agent:
         await asyncio.to_thread(retention.delete_files, config.state_dir, orphans)
         quarantine = Quarantine(config.state_dir)
         crashes = await journal.write(partial(scans.blame, digests=quarantine.interrupted()))
-        commons = Commons(self.name, config, journal, self.supervisor, self.metrics, self._broadcast)
         lanes = {}
         for tool, guard in zip(config.tools, quarantine.open(len(config.tools), crashes), strict=True):
-            model = await asyncio.to_thread(self.models.load, config.model_folder(tool))
-            lanes[tool] = Lane(tool, model, guard, commons)
+            lanes[tool] = Lane(tool, await self.steward.first_model(tool), guard, self._commons)
             await journal.read(partial(lanes[tool].scorer.resume, models=self.models))
         self.lanes = lanes
 
@@ -89,6 +92,7 @@ class Agent:
             chores = [
                 *(group.create_task(lane.link.run()) for lane in self.lanes.values()),
                 group.create_task(self._tick()),
+                group.create_task(self.steward.run(self.lanes)),
                 group.create_task(keep_house(self.journal, self.config.retention, self.metrics)),
             ]
             await stop.wait()

@@ -11,6 +11,7 @@ from fabinspect.errors import InputError
 from fabinspect.mqtt.broker import Broker
 from fabinspect.protocol.topics import ToolName
 from fabinspect.quality.charts.settings import ChartSettings
+from fabinspect.quality.health import HealthLimits
 from fabinspect.quality.holds import HoldRule
 from fabinspect.quality.wafers import WaferLayout
 from fabinspect.secrets import Secret, is_loopback
@@ -43,6 +44,15 @@ class Workers(Strict):
     job_seconds: float = Field(3600, gt=0)
 
 
+class Retraining(Strict):
+    """What the retraining job builds a tool's candidate from."""
+
+    recipe: RelativePath | None = None  # by default, the one in the configured model's folder
+    data: RelativePath | None = None  # a further labels file to train on, such as the first references
+    newest_wafers: int = Field(200, ge=6)
+    held_out_share: float = Field(0.3, gt=0, lt=1)
+
+
 class Tool(Strict):
     model: str
     stall_seconds: float = Field(120, gt=0)
@@ -50,6 +60,8 @@ class Tool(Strict):
     charts: ChartSettings = ChartSettings()
     holds: HoldRule = HoldRule()
     wafer: WaferLayout = WaferLayout()
+    health: HealthLimits = HealthLimits()
+    retrain: Retraining | None = None
 
 
 class Config(Strict):
