@@ -51,7 +51,7 @@ def tabulate(recipe: FilmRecipe) -> Constants:
             )
         rows.append(index)
         sources.append(source)
-    return Constants(table_nm, np.array(rows), sources)
+    return Constants(table_nm, np.array(rows).round(9), sources)
 
 
 def _read_nk(path: Path, low_nm: float, high_nm: float) -> tuple[Array, Array]:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from fabinspect.inspectors.film.library import ROWS, Library, Space, scattered_rows
-from fabinspect.inspectors.film.optics import Optics
+from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.settings import Settings
 from fabinspect.inspectors.film.simd import Array
-from fabinspect.inspectors.film.simulator import recipe_grid
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_text
@@ -20,7 +19,7 @@ def nearest_network(stack: Stack, settings: Settings) -> tuple[Graph, dict[str, 
     network_nm = stack.table_nm[scattered_rows(len(stack.table_nm), wavelengths)]
     space = Space.of(stack, settings)
     entries = space.entries()
-    library = Library.simulate(Optics(stack, recipe_grid(settings, network_nm)), space, entries)
+    library = Library.simulate(Optics(stack, Grid.of(settings, network_nm)), space, entries)
     graph = from_text(
         f"""nearest (float[batch, {library.features.shape[1]}] features)
             => (float[batch, {len(entries)}] distances) {{

@@ -9,6 +9,7 @@ from fabinspect.errors import InputError
 from fabinspect.inspectors.film.settings import Interval, Layer, Measures
 from fabinspect.strict import RelativePath, Strict, validate
 from fabinspect.tables import Table, number_in, read_table
+from fabinspect_training.film.paper.options import PaperOptions
 from fabinspect_training.trainers import Recipe
 
 MAX_LAYERS = 1000
@@ -128,11 +129,26 @@ class Material(Strict):
         return self
 
 
+class Process(Strict):
+    """How far a many-layer stack is expected to vary, as standard deviations. References overrule it."""
+
+    material_nm: PositiveFloat = 0.5  # all layers of a material together
+    depth_nm: PositiveFloat = 0.25  # smoothly with depth
+    layer_nm: PositiveFloat = 0.2  # each layer alone
+    index: Annotated[float, Field(gt=0, le=0.2)] = 0.015  # each material's n
+
+
 class FilmRecipe(Recipe):
     kind: Literal["film"]
     instrument: Instrument
     stack: StackRecipe
     materials: dict[str, Material] = Field(default_factory=dict)
+    method: Literal["physical", "paper"] = "physical"
+    refine: bool = True
+    outlier_nm: PositiveFloat = 1.5
+    simulations: Annotated[int, Field(ge=200, le=100_000)] | None = None
+    paper: PaperOptions = PaperOptions()
+    process: Process = Process()
     max_residual: Annotated[float, Field(gt=0, le=1)] | None = None
 
     @property

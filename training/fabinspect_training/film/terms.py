@@ -16,6 +16,8 @@ FITTED_K = 0.3  # as a share of k
 HELD_N = 0.004
 HELD_K_FILM, HELD_K_SUBSTRATE = 0.05, 0.01
 ABSORBS = 0.01
+VARYING_N, VARYING_K, UV_POWER = 0.002, 0.002, 8
+CALIBRATED_N, CALIBRATED_K, BUMPS = 0.05, 0.02, 24
 
 
 class Term(NamedTuple):
@@ -58,3 +60,44 @@ def held_terms(recipe: FilmRecipe, constants: Constants) -> Iterator[Term]:
         yield Term(i, np.full(len(index), material.index_sigma or HELD_N * index.real + share * index.imag))
         if index.imag.max() > ABSORBS:
             yield Term(i, 1j * (HELD_N * index.real + share * index.imag))
+
+
+def varying_terms(recipe: FilmRecipe, constants: Constants) -> Iterator[Term]:
+    """What may differ between wafers of a many-layer stack, besides each layer's level of n."""
+    for i in _films(recipe):
+        yield from (Term(i, VARYING_N * shape) for shape in dispersion(constants.table_nm, 2)[1:])
+        if (k := constants.index[i].imag).max() > ABSORBS:
+            yield Term(i, 1j * VARYING_K * (constants.table_nm[0] / constants.table_nm) ** UV_POWER)
+            yield Term(i, 1j * HELD_K_FILM * k)
+
+
+def calibration_terms(recipe: FilmRecipe, constants: Constants) -> Iterator[Term]:
+    """Free-form corrections, the same for all wafers: Cauchy's terms, and bumps in photon energy."""
+    table_nm = constants.table_nm
+    toward_uv = (table_nm[0] / table_nm) ** 2
+    for i, name in enumerate(recipe.material_names):
+        index, is_film = constants.index[i], i in _films(recipe)
+        if np.all(index == 1):
+            continue
+        if is_film:
+            size = FITTED_N if recipe.materials.get(name, Material()).fit else CALIBRATED_N
+            yield from (
+                Term(i, size / 2**order * shape) for order, shape in enumerate(dispersion(table_nm, 2))
+            )
+        share = HELD_K_FILM if is_film else HELD_K_SUBSTRATE
+        for bump in _bumps(table_nm, BUMPS if is_film else BUMPS // 3):
+            yield Term(i, bump * (HELD_N * toward_uv * index.real + share * index.imag))
+            yield Term(i, 1j * bump * (CALIBRATED_K * toward_uv**2 + 3 * share * index.imag))
+
+
+def _films(recipe: FilmRecipe) -> list[int]:
+    return sorted({recipe.material_names.index(layer.material) for layer in recipe.stack.all_layers})
+
+
+def _bumps(table_nm: Array, count: int) -> Array:
+    energy = 1 / table_nm
+    if not np.ptp(energy):
+        return np.ones((1, len(energy)))
+    position = (count - 3) * (energy - energy.min()) / np.ptp(energy) + 1
+    bumps: Array = np.exp(-0.5 * (position - np.arange(count)[:, np.newaxis]) ** 2)
+    return bumps

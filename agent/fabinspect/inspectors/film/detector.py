@@ -1,6 +1,7 @@
 """From reflected light to what an instrument reports: blurred by its bandwidth, then normalised."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -9,36 +10,65 @@ from fabinspect.inspectors.film.simd import FAST, Array, inlined
 
 FWHM_IN_SIGMAS = 2 * math.sqrt(2 * math.log(2))
 REACH_SIGMAS = 3.5
-MAX_COPIES = 7
+NODE_SIGMAS = 1.4  # between nodes, at most: the trapezoid rule is then good to 1e-4
+MAX_COPIES = 5
 MAX_NEIGHBOURS = 24
 
 
-def passband(wavelength_nm: Array, angle_deg: Array, bandwidth_nm: float) -> tuple[Array, Array]:
-    """Where to compute the light, nodes[copy, row], and weights[copy, neighbour, row] that blur it.
+class Passband(NamedTuple):
+    """Where to compute the light, and how to blur it into rows.
 
-    A row borrows the nodes of its neighbours. Where rows lie further apart than the Gaussian is
-    wide, shifted copies of the grid fill the gaps.
+    A row borrows the nodes of its neighbours, and each run of rows at one angle is extended at both
+    ends. Where rows lie further apart than the Gaussian is wide, shifted copies fill the gaps.
     """
-    rows = len(wavelength_nm)
-    if not bandwidth_nm:
-        return wavelength_nm[np.newaxis], np.ones((1, 1, rows), np.float32)
-    sigma = abs(bandwidth_nm) / FWHM_IN_SIGMAS
-    gaps = np.pad(np.where(np.diff(angle_deg), np.inf, np.diff(wavelength_nm)), 1, constant_values=np.inf)
-    width = np.clip(np.minimum(gaps[:-1], gaps[1:]), sigma / 100, 2 * REACH_SIGMAS * sigma)
-    copies = min(math.ceil(width.max() / sigma), MAX_COPIES)
-    nodes = wavelength_nm + np.outer(np.arange(copies) - (copies - 1) / 2, width / copies)
-    reach = min(round(REACH_SIGMAS * sigma / width.min()), MAX_NEIGHBOURS)
-    neighbours = np.arange(-reach, reach + 1)[:, np.newaxis] + np.arange(rows)
-    inside = neighbours.clip(0, rows - 1)
-    weights = np.exp(-0.5 * ((nodes[:, inside] - wavelength_nm) / sigma) ** 2) * width[inside]
-    weights *= (neighbours == inside) & (angle_deg[inside] == angle_deg)
-    weights[weights < 1e-6 * sigma] = 0  # subnormal numbers are slow
-    return nodes, np.ascontiguousarray(weights / weights.sum(axis=(0, 1)), np.float32)
+
+    wavelength_nm: Array  # [copy, node]
+    angle_deg: Array  # [node]
+    weights: Array  # [copy, neighbour, row]
+    runs: Array  # the first row of each, and then the number of rows
+
+    @classmethod
+    def gaussian(cls, wavelength_nm: Array, angle_deg: Array, bandwidth_nm: float) -> "Passband":
+        rows = len(wavelength_nm)
+        if not bandwidth_nm:
+            return cls(wavelength_nm[np.newaxis], angle_deg, np.ones((1, 1, rows), "f4"), np.array([0, rows]))
+        sigma = bandwidth_nm / FWHM_IN_SIGMAS
+        runs = np.array([0, *np.flatnonzero(np.diff(angle_deg)) + 1, rows])
+        pieces = np.split(wavelength_nm, runs[1:-1])
+        widths = [np.gradient(piece) if len(piece) > 1 else np.full(1, np.inf) for piece in pieces]
+        widths = [width.clip(sigma / 100, 2 * REACH_SIGMAS * sigma) for width in widths]
+        copies = min(math.ceil(max(map(max, widths)) / (NODE_SIGMAS * sigma)), MAX_COPIES)
+        reach = min(round(REACH_SIGMAS * sigma / min(map(min, widths))), MAX_NEIGHBOURS)
+        beyond, shifts = np.arange(1, reach + 1), (np.arange(copies) - (copies - 1) / 2) / copies
+        nodes, weights = [], []
+        for piece, width in zip(pieces, widths, strict=True):
+            centres = np.concatenate(
+                [piece[0] - width[0] * beyond[::-1], piece, piece[-1] + width[-1] * beyond]
+            )
+            width = np.pad(width, reach, "edge")
+            nodes.append(centres + np.outer(shifts, width))
+            near = np.add.outer(np.arange(2 * reach + 1), np.arange(len(piece)))
+            sigmas = np.abs(nodes[-1][:, near] - piece) / sigma
+            weights.append(np.exp(-0.5 * sigmas**2) * width[near] * (sigmas < 2 * REACH_SIGMAS))
+        joined = np.concatenate(weights, axis=2)
+        return cls(
+            np.concatenate(nodes, axis=1),
+            np.repeat(angle_deg[runs[:-1]], np.diff(runs) + 2 * reach),
+            np.ascontiguousarray(joined / joined.sum(axis=(0, 1)), "f4"),
+            runs,
+        )
 
 
 @njit(**FAST, cache=True)
 def detect(
-    light: Array, derivatives: Array, weights: Array, sources: Array, shapes: Array, pure: bool, folded: bool
+    light: Array,
+    derivatives: Array,
+    weights: Array,
+    runs: Array,
+    sources: Array,
+    shapes: Array,
+    pure: bool,
+    folded: bool,
 ) -> tuple[Array, Array]:
     """The signal[channel, row], and its slopes[parameter, channel, row].
 
@@ -53,7 +83,7 @@ def detect(
     slopes = np.empty((len(sources), channels, rows), np.float32)
     blurred, scale, change = np.empty((len(light), rows)), np.empty((channels, rows)), np.empty(rows)
 
-    _blur(light, weights, blurred)
+    _blur(light, weights, runs, blurred)
     for i in range(rows):
         norm = blurred[0, i] if first else 1.0
         if first and pure:
@@ -70,7 +100,7 @@ def detect(
 
     slope = np.empty((len(light), rows), np.float32)
     for parameter in range(len(sources)):
-        _blur(derivatives[sources[parameter]], weights, slope)
+        _blur(derivatives[sources[parameter]], weights, runs, slope)
         if first and pure:
             for i in range(rows):
                 slope[0, i] = (
@@ -85,16 +115,15 @@ def detect(
 
 
 @inlined
-def _blur(light: Array, weights: Array, blurred: Array) -> None:
+def _blur(light: Array, weights: Array, runs: Array, blurred: Array) -> None:
     copies, neighbours, rows = weights.shape
+    nodes = rows + (len(runs) - 1) * (neighbours - 1)
     for c in range(len(light)):
         for i in range(rows):
             blurred[c, i] = 0
-        for copy in range(copies):
-            for neighbour in range(neighbours):
-                shift = neighbour - neighbours // 2
-                low = max(0, -shift)
-                for step in range(min(rows, rows - shift) - low):
-                    i = np.uintp(low + step)
-                    node = np.uintp(copy * rows + shift + low + step)
-                    blurred[c, i] += weights[copy, neighbour, i] * light[c, node]
+        for run in range(len(runs) - 1):
+            for copy in range(copies):
+                for neighbour in range(neighbours):
+                    shift = np.uintp(copy * nodes + run * (neighbours - 1) + neighbour)
+                    for row in range(np.uintp(runs[run]), np.uintp(runs[run + 1])):
+                        blurred[c, row] += weights[copy, neighbour, row] * light[c, row + shift]

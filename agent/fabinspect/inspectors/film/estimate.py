@@ -15,6 +15,7 @@ class Estimate:
     residual: Array  # [channel, row]: measured minus explained
     misfit: float = 0  # by the method's own tests, which the recipe's max_residual joins
     objection: str | None = None  # why the method cannot vouch for it, whatever the residual
+    oddity: str | None = None  # why it cannot pass, though it may still fail
     outliers: Sequence[int] = ()  # likeliest first
     doubt: float = 0
     findings: Mapping[str, Any] = field(default_factory=dict)

@@ -1,18 +1,22 @@
 """The one fit: Gauss-Newton with a Gaussian prior, a cap on each step and a line search."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 
 from fabinspect.inspectors.film.simd import Array
 
-HALVINGS = 5
+RETREATS = 5
+TRUSTED = 0.05  # slopes are reused while each step promises less than this share of the one before
 
-Misfit = Callable[[Array], tuple[Array, Array]]
-"""From parameters to measured minus modelled, and the model's slopes[parameter, value], over the noise."""
+
+class Model(Protocol):
+    def signal(self, x: Array) -> Array: ...
+
+    def linearise(self, x: Array) -> tuple[Array, Array]:
+        """The signal[channel, row] and its slopes[parameter, channel, row]."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,14 @@ class Prior:
     lowest: Array  # a bound on each parameter, as a thickness has at zero
     stride: Array  # how far each may move in one step before the slopes stop being a guide
 
+    @classmethod
+    def unbounded(cls, mean: Array, precision: Array) -> "Prior":
+        return cls(mean, precision, np.full(len(mean), -np.inf), np.full(len(mean), np.inf))
+
 
 class Fit(NamedTuple):
+    """The residual, measured minus modelled, and the slopes are flat and weighted."""
+
     x: Array
     cost: float  # minus twice the log of the posterior
     residual: Array
@@ -31,34 +41,51 @@ class Fit(NamedTuple):
     precision: Array  # of the posterior
 
 
-def fit(misfit: Misfit, start: Array, prior: Prior, *, steps: int, tolerance: float) -> Fit:
-    """Descend until a step promises less than `tolerance`. That last step is taken on trust."""
-    x, free = start, len(start)
-    residual, slopes = misfit(x)
-    pull = prior.precision @ (prior.mean - x)
-    cost = residual @ residual + pull @ (prior.mean - x)
-    for remaining in reversed(range(steps)):
-        jacobian = slopes[:free]
+def fit(
+    model: Model,
+    signal: Array,
+    weight: Array | float,
+    start: Array,
+    prior: Prior,
+    steps: int,
+    tolerance: float,
+) -> Fit:
+    """Descend until a step promises less than `tolerance`. That last step is taken on trust.
+
+    `weight` is one over the noise. The slopes are worked out `steps` times at most.
+    """
+
+    def weigh(x: Array, modelled: Array) -> tuple[Array, Array, float]:
+        residual, away = ((signal - modelled) * weight).ravel(), prior.mean - x
+        pull = prior.precision @ away
+        return residual, pull, residual @ residual + pull @ away
+
+    x = start
+    for _ in range(steps):
+        modelled, slopes = model.linearise(x)
+        slopes *= weight
+        slopes = slopes.reshape(len(slopes), -1)
+        jacobian = slopes[: len(x)]
         precision = jacobian @ jacobian.T + prior.precision
-        downhill = jacobian @ residual.astype(jacobian.dtype) + pull
-        step = _step(precision, downhill, prior.lowest - x)
-        promised = step @ downhill
-        if promised < tolerance:
-            return Fit(x + step, cost - promised, residual - step.astype("f4") @ jacobian, slopes, precision)
-        if not remaining:
-            break
-        step /= max(1, *np.abs(step / prior.stride))
-        for _ in range(HALVINGS):
-            trial = x + step
-            trial_residual, trial_slopes = misfit(trial)
-            trial_pull = prior.precision @ (prior.mean - trial)
-            trial_cost = trial_residual @ trial_residual + trial_pull @ (prior.mean - trial)
-            if trial_cost < cost:
-                x, residual, slopes, pull, cost = trial, trial_residual, trial_slopes, trial_pull, trial_cost
+        residual, pull, cost = weigh(x, modelled)
+        worth_taking = np.inf
+        while True:
+            downhill = jacobian @ residual.astype(np.float32) + pull
+            step = bounded_step(precision, downhill, prior.lowest - x)
+            promised = step @ downhill
+            if promised < tolerance:
+                residual -= step.astype(np.float32) @ jacobian
+                return Fit(x + step, cost - promised, residual, slopes, precision)
+            if promised > worth_taking:
                 break
-            step /= 3
-        else:
-            break
+            step /= max(1, np.abs(step / prior.stride).max())
+            for _ in range(RETREATS):
+                if (trial := weigh(x + step, model.signal(x + step)))[2] < cost:
+                    break
+                step /= 3
+            else:
+                return Fit(x, cost, residual, slopes, precision)
+            x, (residual, pull, cost), worth_taking = x + step, trial, TRUSTED * promised
     return Fit(x, cost, residual, slopes, precision)
 
 
@@ -69,7 +96,16 @@ def solve(precision: Array, right: Array) -> Array:
     return np.linalg.lstsq(precision, right)[0] if not_positive else solution
 
 
-def _step(precision: Array, downhill: Array, least: Array) -> Array:
+def invert(precision: Array) -> Array:
+    factor, not_positive = lapack.dpotrf(precision)
+    if not_positive:
+        return np.linalg.pinv(precision, hermitian=True)
+    upper = lapack.dpotri(factor)[0]
+    inverse: Array = upper + np.triu(upper, 1).T
+    return inverse
+
+
+def bounded_step(precision: Array, downhill: Array, least: Array) -> Array:
     """The Newton step, with each parameter that would pass its bound stopped there."""
     step = solve(precision, downhill)
     if np.count_nonzero(stopped := step < least):

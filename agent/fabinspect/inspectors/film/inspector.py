@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from fabinspect.bundle import Bundle
-from fabinspect.errors import InputError
 from fabinspect.inspection import Inspection, Outcome, Step, Verdict
 from fabinspect.inspectors.film.estimate import Estimator, Method
+from fabinspect.inspectors.film.network import Unrefined
+from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.reading import Spectrum
+from fabinspect.inspectors.film.refine import Refine
 from fabinspect.inspectors.film.rows import Axes, select_rows
 from fabinspect.inspectors.film.search import Search
 from fabinspect.inspectors.film.settings import Settings
 from fabinspect.inspectors.film.simd import Array
-from fabinspect.inspectors.film.simulator import ideal_spectrum
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.verdict import Judge
 
@@ -37,7 +38,7 @@ class FilmInspector:
     def __init__(self, bundle: Bundle) -> None:
         self.settings = bundle.settings(Settings)
         self.stack = Stack.of(self.settings, bundle.arrays)
-        self._method: Method = Search(bundle, self.settings, self.stack)
+        self._method = self._load_method(bundle)
         self._judge = Judge(self.settings)
         self._plan = lru_cache(GRIDS_KEPT)(self._make_plan)
 
@@ -48,10 +49,6 @@ class FilmInspector:
         return self.score(spectrum)
 
     def score(self, spectrum: Spectrum) -> Outcome:
-        if spectrum.measures != self.settings.measures:
-            raise InputError(
-                f"this model takes {self.settings.measures}, and the reading is {spectrum.measures}"
-            )
         signal = spectrum.signal()
         plan = self._plan(Axes.of(spectrum, signal))
         signal = signal.take(plan.rows, axis=1)
@@ -62,6 +59,11 @@ class FilmInspector:
             "residual": estimate.residual[:, plan.drawn].astype(np.float32),
         }
         return self._judge(estimate, evidence)
+
+    def _load_method(self, bundle: Bundle) -> Method:
+        if self.settings.method == "network":
+            return Unrefined(bundle, self.settings)
+        return (Refine if self.settings.method == "refine" else Search)(bundle, self.settings, self.stack)
 
     def _make_plan(self, axes: Axes) -> _Plan:
         rows, grid = select_rows(axes, self.settings)
@@ -78,5 +80,8 @@ class FilmInspector:
 
 def load(bundle: Bundle) -> FilmInspector:
     inspector = FilmInspector(bundle)
-    inspector.score(ideal_spectrum(inspector.stack, inspector.settings, bundle.arrays["network_nm"]))
+    stack, arrays = inspector.stack, bundle.arrays
+    typical_nm = arrays.get("mean", stack.thickness_nm[stack.unknown])[: len(stack.unknown)]
+    grid = Grid.of(inspector.settings, arrays["network_nm"])
+    inspector.score(grid.spectrum(Optics(stack, grid).signal(typical_nm)))
     return inspector

@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from fabinspect.inspectors.film import kernel
-from fabinspect.inspectors.film.detector import detect, passband
+from fabinspect.inspectors.film.detector import Passband, detect
+from fabinspect.inspectors.film.reading import Spectrum
+from fabinspect.inspectors.film.settings import Settings
 from fabinspect.inspectors.film.simd import BLOCK, Array
 from fabinspect.inspectors.film.stack import Stack, mixed
 
@@ -22,10 +24,23 @@ class Grid:
     folded: bool = False  # S is |S|
 
     @classmethod
-    def crossing(cls, angles_deg: list[float], wavelength_nm: Array, channels: int) -> Self:
-        """Every wavelength at every angle."""
-        angles = np.repeat(np.array(angles_deg, float), len(wavelength_nm))
-        return cls(np.tile(wavelength_nm, len(angles_deg)), angles, channels)
+    def of(cls, settings: Settings, wavelength_nm: Array) -> Self:
+        """Every wavelength at each of the recipe's angles."""
+        angles = np.repeat(settings.angles_deg, len(wavelength_nm))
+        return cls(np.tile(wavelength_nm, len(settings.angles_deg)), angles, settings.channels)
+
+    def spectrum(self, signal: Array) -> Spectrum:
+        values = dict(zip("NCS" if self.channels > 1 else ["reflectance"], signal, strict=True))
+        angle_deg = self.angle_deg if np.ptp(self.angle_deg) else float(self.angle_deg[0])
+        return Spectrum.model_validate(
+            {"wavelength_nm": self.wavelength_nm, "angle_deg": angle_deg, **values}
+        )
+
+    def in_its_form(self, signal: Array) -> Array:
+        """Drop from a signal[channel, ...] what this grid's form of values cannot show."""
+        if self.pure:
+            signal = signal / (np.sqrt(np.square(signal).sum(axis=0)) + 1e-12)
+        return np.array([*signal[:2], np.abs(signal[2])]) if self.folded else signal
 
     def take(self, rows: Array) -> Self:
         return replace(self, wavelength_nm=self.wavelength_nm[rows], angle_deg=self.angle_deg[rows])
@@ -37,13 +52,15 @@ class Optics:
     def __init__(self, stack: Stack, grid: Grid) -> None:
         self.stack, self.grid = stack, grid
         flaws = stack.imperfections
-        nodes_nm, self._weights = passband(grid.wavelength_nm, grid.angle_deg, flaws.bandwidth_nm)
+        nodes_nm, angle_deg, self._weights, self._runs = Passband.gaussian(
+            grid.wavelength_nm, grid.angle_deg, flaws.bandwidth_nm
+        )
         points = -(-nodes_nm.size // BLOCK) * BLOCK
         self._wavelength_nm = np.resize(nodes_nm, points) * (1 + flaws.wavelength_stretch)
         self._wavelength_nm += flaws.wavelength_offset_nm
         # Two rays at plus and minus the rms spread are Gauss-Hermite's rule for a Gaussian beam.
         rays_deg = np.unique([-flaws.angle_spread_deg, flaws.angle_spread_deg]) + flaws.angle_offset_deg
-        self._angles_rad = np.radians(rays_deg[:, np.newaxis] + np.resize(grid.angle_deg, points))
+        self._angles_rad = np.radians(rays_deg[:, np.newaxis] + np.resize(angle_deg, points))
         self._weights /= len(rays_deg)
         self._index = stack.at(self._wavelength_nm, stack.index)
         self._terms = stack.at(self._wavelength_nm, stack.terms)
@@ -85,7 +102,7 @@ class Optics:
             derivatives,
         )
         detected: tuple[Array, Array] = detect(
-            light, derivatives, self._weights, sources, shapes, self.grid.pure, self.grid.folded
+            light, derivatives, self._weights, self._runs, sources, shapes, self.grid.pure, self.grid.folded
         )
         return detected
 
@@ -96,7 +113,7 @@ class Optics:
         mixtures: dict[frozenset[int], int] = {}
         materials, depths, sheets = [], [], []
         held_nm = stack.thickness_nm.copy()
-        held_nm[stack.unknown] = 0
+        held_nm[stack.unknown] = stack.bias_nm
         for layer, material in enumerate(stack.materials[:-1]):
             above = stack.materials[layer - 1] if layer else None
             if depth := flaws.interface_nm if layer else flaws.roughness_nm:

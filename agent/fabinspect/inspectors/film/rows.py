@@ -23,6 +23,7 @@ class Axes(NamedTuple):
 
     wavelength_nm: bytes
     angle_deg: bytes | float | None
+    channels: int
     pure: bool
     folded: bool
 
@@ -38,6 +39,7 @@ class Axes(NamedTuple):
         return cls(
             spectrum.wavelength_nm.tobytes(),
             angle.tobytes() if isinstance(angle, np.ndarray) else angle,
+            len(signal),
             spectrum.psi_deg is not None,
             bool(folded),
         )
@@ -45,6 +47,9 @@ class Axes(NamedTuple):
 
 def select_rows(axes: Axes, settings: Settings) -> tuple[Array, Grid]:
     """The rows within the recipe's wavelengths and, for a calibrated model, at its angles."""
+    if axes.channels != settings.channels:
+        other = "ellipsometry" if axes.channels > 1 else "reflectance"
+        raise InputError(f"this model takes {settings.measures}, and the reading is {other}")
     wavelength_nm = np.frombuffer(axes.wavelength_nm)
     angle_deg = np.broadcast_to(_angles(axes, settings), wavelength_nm.shape)
     low, high = settings.wavelength_nm
@@ -63,8 +68,7 @@ def select_rows(axes: Axes, settings: Settings) -> tuple[Array, Grid]:
     rows = np.flatnonzero(wanted)
     rows = rows[np.lexsort((wavelength_nm[rows], angle_deg[rows]))]
     rows = rows[:: -(-len(rows) // min(MAX_ROWS, MAX_WORK // len(settings.layers)))]
-    channels = 3 if settings.measures == "ellipsometry" else 1
-    return rows, Grid(wavelength_nm[rows], angle_deg[rows], channels, axes.pure, axes.folded)
+    return rows, Grid(wavelength_nm[rows], angle_deg[rows], axes.channels, axes.pure, axes.folded)
 
 
 def _angles(axes: Axes, settings: Settings) -> Array | float:
@@ -84,6 +88,7 @@ class Resampling:
     """Linear interpolation of a signal onto other wavelengths, at each of some angles."""
 
     below: Array  # [angle, wavelength]: the row just below
+    above: Array
     share: Array  # of the row above
     gap_nm: Array  # between the two; none where a row is at the very wavelength
 
@@ -97,17 +102,20 @@ class Resampling:
             have = grid.wavelength_nm[rows]
             margin = np.ptp(have) / len(have)
             covered = have[0] - margin <= wavelength_nm[0] and wavelength_nm[-1] <= have[-1] + margin
-            if abs(nearest - angle) >= SAME_ANGLE_DEG or len(rows) < 2 or not covered:
+            if abs(nearest - angle) >= SAME_ANGLE_DEG or not covered:
                 return None
             positions.append(np.interp(wavelength_nm, have, rows))
         position = np.array(positions)
-        below = np.minimum(position.astype(int), len(grid.wavelength_nm) - 2)
+        below = position.astype(int)
         share = position - below
         between_rows = np.abs(share - 0.5) < 0.49
-        return cls(below, share, np.abs(np.diff(grid.wavelength_nm))[below] * between_rows)
+        above = np.ceil(position).astype(int)
+        return cls(
+            below, above, share, (grid.wavelength_nm[above] - grid.wavelength_nm[below]) * between_rows
+        )
 
     def __call__(self, signal: Array) -> Array:
         """Shaped [channel, angle, wavelength]."""
         lower = signal.take(self.below, axis=1)
-        resampled: Array = lower + self.share * (signal[:, 1:].take(self.below, axis=1) - lower)
+        resampled: Array = lower + self.share * (signal.take(self.above, axis=1) - lower)
         return resampled

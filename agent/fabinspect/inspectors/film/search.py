@@ -8,13 +8,14 @@ import numpy as np
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspectors.film.estimate import Estimate
-from fabinspect.inspectors.film.fit import Fit, Misfit, Prior, fit, solve
+from fabinspect.inspectors.film.fit import Fit, Prior, fit, solve
 from fabinspect.inspectors.film.library import Library, Space, features, scattered_rows
 from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.rows import Resampling
 from fabinspect.inspectors.film.settings import Settings
 from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
+from fabinspect.inspectors.film.usual import Usual
 
 # What even a good model misses, in rms. It is smooth, so a spectrum holds only a few independent
 # values of it however many rows it has.
@@ -49,6 +50,8 @@ class Search:
             lowest=np.where(is_layer, 0, -np.inf),
             stride=STRIDE_FRINGES * space.period,
         )
+        self.usual = Usual(settings, bundle.arrays) if settings.references else None
+        self.calibration_sigma_nm = bundle.arrays.get("sigma_nm", 0)
         self.model_error = MODEL_ERROR[settings.measures]
 
     def on(self, grid: Grid) -> "_Searcher":
@@ -67,7 +70,7 @@ class _Searcher:
     def __call__(self, signal: Array) -> Estimate:
         solutions = sorted(self._solutions(signal), key=lambda solution: solution.cost)
         best, layers = solutions[0], self.search.layers
-        sigma_nm = self._sigma(best)[:layers]
+        sigma_nm = np.hypot(self._sigma(best)[:layers], self.search.calibration_sigma_nm)
         residual = best.residual.reshape(signal.shape) * self.noise
         estimate = Estimate(best.x[:layers], sigma_nm, residual)
         for rival in solutions[1:]:
@@ -81,14 +84,16 @@ class _Searcher:
                 break
         if len(best.x) > layers:
             self._report_indices(best.x[layers:], estimate)
+        if self.search.usual:
+            self.search.usual.check(best.x[:layers], estimate)
         return estimate
 
     def _solutions(self, signal: Array) -> Iterator[Fit]:
         """Branch and bound: a solution within some rms has an entry within that rms plus the slack."""
-        search, misfit = self.search, self._misfit(self.optics, signal)
+        search = self.search
         distances, slack = self._distances(signal)
         start = search.entries[distances.argmin()]
-        best = self._fit(misfit, start)
+        best = self._fit(self.optics, signal, start)
         yield best
         bound = self._rival_rms(best)
         candidates = np.flatnonzero(distances < min(bound, search.settings.max_residual) + slack)
@@ -96,17 +101,17 @@ class _Searcher:
         starts = self._away_from(best.x, search.entries[candidates])
         if not len(starts):
             return
-        rough_misfit = self._misfit(self.rough_optics, signal[:, self.few_rows])
+        rough_signal = signal[:, self.few_rows]
         found = [best.x]
         for tried in range(STARTS):
             if not len(starts) or (tried >= STARTS_ONCE_EXPLAINED and self._is_explained(best)):
                 return
-            rough = self._fit(rough_misfit, starts[0])
+            rough = self._fit(self.rough_optics, rough_signal, starts[0])
             starts = self._away_from(rough.x, self._away_from(starts[0], starts))
             is_new = np.abs(np.array(found) - rough.x)[:, : search.layers].max(axis=1).min() > SAME_NM
             if is_new and self._rms(rough) < 1.2 * bound:
                 found.append(rough.x)
-                yield (solution := self._fit(misfit, rough.x))
+                yield (solution := self._fit(self.optics, signal, rough.x))
                 best = min(best, solution, key=lambda solution: solution.cost)
                 bound = self._rival_rms(best)
 
@@ -138,18 +143,8 @@ class _Searcher:
     def _noise(self, values: int) -> float:
         return self.search.model_error * math.sqrt(max(1, values / INDEPENDENT_ERRORS))
 
-    def _misfit(self, optics: Optics, signal: Array) -> Misfit:
-        weight = 1 / self._noise(signal.size)
-
-        def misfit(x: Array) -> tuple[Array, Array]:
-            modelled, slopes = optics.linearise(x)
-            slopes *= weight
-            return ((signal - modelled) * weight).ravel(), slopes.reshape(len(slopes), -1)
-
-        return misfit
-
-    def _fit(self, misfit: Misfit, start: Array) -> Fit:
-        return fit(misfit, start, self.search.prior, steps=STEPS, tolerance=TOLERANCE)
+    def _fit(self, optics: Optics, signal: Array, start: Array) -> Fit:
+        return fit(optics, signal, 1 / self._noise(signal.size), start, self.search.prior, STEPS, TOLERANCE)
 
     def _away_from(self, x: Array, starts: Array) -> Array:
         away: Array = starts[np.square((starts - x) / self.search.space.period).sum(1) > BASIN_FRINGES**2]
@@ -190,17 +185,20 @@ class _Searcher:
         stack, names = self.search.stack, self.search.settings.materials
         middle = np.abs(stack.table_nm - np.median(self.grid.wavelength_nm)).argmin()
         materials, terms = stack.term_materials[: len(weights)], stack.terms[: len(weights), middle].real
-        fitted = {}
+        at_nm, fitted = round(stack.table_nm[middle]), {}
         for material in np.unique(materials):
             own = materials == material
             nominal, change = stack.index[material, middle].real, weights[own] @ terms[own]
             fitted[names[material]] = round(float(nominal + change), 4)
-            if abs(change) > INDEX_SIGMAS * terms[own][0]:
+            estimate.misfit = max(
+                estimate.misfit, ratio := float(abs(change) / (INDEX_SIGMAS * terms[own][0]))
+            )
+            if ratio > 1:
                 estimate.objection = (
-                    f"{names[material]} fits with n = {nominal + change:.2f} at {stack.table_nm[middle]:.0f} nm, "
-                    f"where the recipe has {nominal:.2f}: is it another material?"
+                    f"{names[material]} fits with n = {nominal + change:.3f} at {at_nm} nm, "
+                    f"where the model has {nominal:.3f}: is it another material?"
                 )
-        estimate.findings = {"index": fitted, "index_at_nm": float(stack.table_nm[middle])}
+        estimate.findings = {"index": fitted, "index_at_nm": at_nm}
 
 
 def _listed(thickness_nm: Array) -> str:

@@ -7,6 +7,8 @@ from fabinspect.strict import Strict
 Measures = Literal["ellipsometry", "reflectance"]
 Interval = tuple[float, float]
 
+FEW_LAYERS = 6  # so many unknown layers are searched for; more are fitted under a prior
+
 
 class Layer(Strict):
     material: str
@@ -40,6 +42,15 @@ class Settings(Strict):
     method: Literal["search", "refine", "network"]
     references: int = 0  # how many it was calibrated on
     fitted_terms: int = 0  # the first so many of the array `terms` are fitted to each spectrum
+    network_is_pure: bool = False  # the form of the network's input, as in `Grid`
+    network_is_folded: bool = False
+    noise_inflation: float = 1  # on the array `noise`, to cover the model's error
+    usual_sigmas: float = 4  # beyond which a stack is outside the spread that the model knows
+    outlier_nm: float = 0  # the least jump that is named
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.measures == "ellipsometry" else 1
 
     @property
     def unknown_layers(self) -> list[int]:

@@ -1,7 +1,7 @@
 """A stack's materials and layers, and what about them may vary."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,8 @@ class Stack:
     terms: Array  # [term, wavelength], each real or imaginary, one standard deviation in size
     term_materials: Array
     imperfections: Imperfections
-    own_index: bool = False
+    bias_nm: Array  # what light sees of each unknown layer, minus what its label would say
+    own_index: bool
 
     @classmethod
     def of(cls, settings: Settings, arrays: Mapping[str, Array]) -> Self:
@@ -38,12 +39,16 @@ class Stack:
             terms=arrays["terms"],
             term_materials=arrays["term_materials"],
             imperfections=settings.imperfections,
+            bias_nm=arrays["bias_nm"],
             own_index=settings.method != "search",
         )
 
     @property
     def first_term(self) -> int:
         return len(self.unknown) * (1 + self.own_index)
+
+    def with_terms(self, count: int) -> Self:
+        return replace(self, terms=self.terms[:count], term_materials=self.term_materials[:count])
 
     def at(self, wavelength_nm: Array, table: Array) -> Array:
         """The rows of `index` or `terms` at other wavelengths."""

@@ -14,7 +14,9 @@ DECIMALS = 4
 MAX_NAMED = 3  # layers in one reason
 MAX_CHARTED = 4  # layers with a chart each; more are charted by material
 # Unless the recipe says otherwise, a thickness less sure than both of these is not a measurement.
-UNSURE_NM, UNSURE_SHARE = 2.0, 0.05
+UNSURE_NM, UNSURE_SHARE = 3.0, 0.05
+
+Why = tuple[str, str]  # a cause and a reason
 
 
 class Judge:
@@ -37,63 +39,67 @@ class Judge:
         residual = math.sqrt(flat @ flat / len(flat))
         thickness_nm, sigma_nm = self.design_nm.copy(), np.zeros(len(self.design_nm))
         thickness_nm[self.unknown], sigma_nm[self.unknown] = estimate.thickness_nm, estimate.sigma_nm
+        objection = self._objection(estimate, residual)
         findings = {
             "thickness_nm": thickness_nm.round(DECIMALS).tolist(),
             "sigma_nm": sigma_nm.round(DECIMALS).tolist(),
-            "outlier_layers": [self._number(i) for i in estimate.outliers],
+            "outlier_layers": [] if objection else [self._number(i) for i in estimate.outliers],
             "residual": round(residual, 6),
             **estimate.findings,
         }
-        verdict, cause, reason = self._decide(estimate, residual)
-        is_measured = verdict is not Verdict.REVIEW
+        failure = None if objection else self._failure(estimate)
+        doubt = objection or (None if failure else self._doubt(estimate))
+        cause, reason = failure or doubt or (None, None)
         return Outcome(
-            verdict,
+            Verdict.FAIL if failure else Verdict.REVIEW if doubt else Verdict.PASS,
             reason,
             cause,
             findings,
-            measures=self._measures(estimate.thickness_nm, findings) if is_measured else {},
+            measures={} if objection else self._measures(estimate.thickness_nm, findings),
             misfit=max(residual / self.settings.max_residual, estimate.misfit),
-            doubt=max(estimate.doubt, self._nearness_to_limits(estimate)) if is_measured else 1.0,
+            doubt=1.0 if doubt else max(estimate.doubt, self._nearness_to_limits(estimate)),
             evidence=evidence,
         )
 
-    def _decide(self, estimate: Estimate, residual: float) -> tuple[Verdict, str | None, str | None]:
-        thickness_nm, sigma_nm = estimate.thickness_nm, estimate.sigma_nm
+    def _objection(self, estimate: Estimate, residual: float) -> Why | None:
+        """Why the thicknesses mean nothing."""
         if residual > self.settings.max_residual:
-            return (
-                Verdict.REVIEW,
-                "misfit",
-                (
-                    f"the model does not explain the spectrum: the residual is {residual:.3f} rms and "
-                    f"max_residual is {self.settings.max_residual:g}. Is it another stack, or outside range_nm?"
-                ),
+            return "misfit", (
+                f"the model does not explain the spectrum: the residual is {residual:.3f} rms, above the "
+                f"limit of {self.settings.max_residual:.3g}. Is it another stack, or outside range_nm?"
             )
         if estimate.objection:
-            return Verdict.REVIEW, "misfit", estimate.objection
+            return "misfit", estimate.objection
+        allowed_nm = np.maximum(self.max_sigma_nm, self.sigma_share * estimate.thickness_nm)
+        if np.count_nonzero(unsure := estimate.sigma_nm > allowed_nm):
+            named = [self._describe(i, estimate) for i in np.flatnonzero(unsure)]
+            return "misfit", f"the reading does not determine the thickness: {_some_of(named)}"
+        return None
+
+    def _failure(self, estimate: Estimate) -> Why | None:
         if estimate.outliers:
             named = [
                 f"{self._describe(i, estimate)}, designed as {self.layers[i].thickness_nm:g}"
                 for i in estimate.outliers
             ]
-            return Verdict.FAIL, "outlier", f"outlier: {_some_of(named)}"
-        unsure = np.flatnonzero(sigma_nm > np.maximum(self.max_sigma_nm, self.sigma_share * thickness_nm))
-        if len(unsure):
-            named = [self._describe(i, estimate) for i in unsure]
-            return (
-                Verdict.REVIEW,
-                "undetermined",
-                f"the reading does not determine the thickness: {_some_of(named)}",
-            )
-        if breaches := [text for i in self.limited if (text := self._breach(i, estimate))]:
-            return Verdict.FAIL, "thickness", _some_of(breaches)
-        low, high = self.range_nm
-        if len(strays := np.flatnonzero(np.maximum(low - thickness_nm, thickness_nm - high) > 3 * sigma_nm)):
+            return "outlier", f"outlier: {_some_of(named)}"
+        breaches = [text for i in self.limited if (text := self._breach(i, estimate))]
+        return ("thickness", _some_of(breaches)) if breaches else None
+
+    def _doubt(self, estimate: Estimate) -> Why | None:
+        """Why thicknesses that break no limit still cannot pass."""
+        if estimate.oddity:
+            return "unusual", estimate.oddity
+        (low, high), thickness_nm = self.range_nm, estimate.thickness_nm
+        if np.count_nonzero(
+            strays := np.maximum(low - thickness_nm, thickness_nm - high) > 3 * estimate.sigma_nm
+        ):
             named = [
-                f"{self._describe(i, estimate)}, outside its range of {low[i]:g} to {high[i]:g}"
-                for i in strays
+                f"{self._describe(i, estimate)}, outside its range of {low[i]:g} to {high[i]:g} nm"
+                for i in np.flatnonzero(strays)
             ]
-            return Verdict.REVIEW, "misfit", _some_of(named)
-        return Verdict.PASS, None, None
+            return "unusual", _some_of(named)
+        return None
 
     def _breach(self, i: int, estimate: Estimate) -> str | None:
         low, high = self.layers[i].limits_nm or (0, math.inf)

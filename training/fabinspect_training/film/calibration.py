@@ -1,0 +1,219 @@
+"""Calibrating the optics, the noise and the spread of wafers together, on the references.
+
+Each round fits every reference to its spectrum and its labels, and linearises there. On those
+linear models, what all wafers share is solved for exactly, and the variances take a few steps.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.ndimage import gaussian_filter1d
+
+from fabinspect.errors import InputError
+from fabinspect.inspectors.film.approach import approach, rows_above, scan_phase
+from fabinspect.inspectors.film.artefacts import Measurement
+from fabinspect.inspectors.film.fit import Prior, fit, invert
+from fabinspect.inspectors.film.optics import Optics
+from fabinspect.inspectors.film.settings import FEW_LAYERS, Settings
+from fabinspect.inspectors.film.simd import Array
+from fabinspect.inspectors.film.stack import Stack
+from fabinspect.progress import track
+from fabinspect_training.film import screening
+from fabinspect_training.film.pooling import Evidence, pool
+from fabinspect_training.film.recipe import Process
+from fabinspect_training.film.references import References
+from fabinspect_training.film.shared import NUDGE, WIDTHS, Shared
+from fabinspect_training.film.spread import Spread
+from fabinspect_training.film.variation import Variation, expected_artefacts
+
+PIONEERS = 9  # references that find the constants roughly, long wavelengths first
+PIONEER_SHARES = (0.6, 0.6, 0.45, 0.35, 0.28, 0)  # of the longest wavelength
+ROUNDS, VARIANCE_STEPS = 4, 2
+INDEX_SWING = 0.15
+STEPS, TOLERANCE = 2, 20
+FIRST_NOISE, LEAST_NOISE, NOISE_ROWS = 0.1, 2e-4, 12
+PIONEER_INFLATION, INFLATION = 3.0, 1.3
+LABEL_NM, LEAST_LABEL_NM = 0.15, 0.01
+MEAN_NM = 3.0  # how little is known of a layer's mean, beyond its labels
+NEGLIGIBLE = 0.25  # of the noise
+
+
+def calibrate(
+    stack: Stack, varying: int, references: References, settings: Settings, process: Process
+) -> tuple[Variation, References]:
+    """The calibrated model, and the references that it learned from."""
+    problems = screening.stray_labels(references, settings)
+    usable = np.setdiff1d(np.arange(len(references)), list(problems))
+    screening.check_count(len(usable), settings, references.samples[-1].where)
+    calibration = _Calibration(
+        stack, varying, references.keep(np.isin(np.arange(len(references)), usable)), process
+    )
+    pioneers = np.unique(np.linspace(0, len(usable) - 1, PIONEERS).astype(int))
+    rounds = [(pioneers, share) for share in PIONEER_SHARES] + [(np.arange(len(usable)), None)] * ROUNDS
+    for who, share in track(rounds, "Calibrating the optics"):
+        left_out = calibration.round(who, share)
+    problems |= {
+        int(usable[i]): "its labels disagree with its spectrum (were rows swapped?)" for i in left_out
+    }
+    notes = [
+        f"Left out {references.samples[i].where} ({references.samples[i].file.name}): {problems[i]}."
+        for i in sorted(problems)
+    ]
+    if len(problems) > screening.MAX_LEFT_OUT * len(references):
+        raise InputError(
+            f"{len(problems)} of {len(references)} references cannot be used. {' '.join(notes[:3])}"
+        )
+    if (rms := np.median(calibration.noise)) > settings.max_residual:
+        raise InputError(
+            f"the references' spectra do not fit their labels: the residual is {rms:.3f} rms. Check the "
+            "recipe's stack, materials and angles, and that layer_1_nm is the top layer"
+        )
+    kept = references.keep(~np.isin(np.arange(len(references)), list(problems)))
+    return replace(calibration.result(kept), notes=notes), kept
+
+
+class _Calibration:
+    def __init__(self, stack: Stack, varying: int, references: References, process: Process) -> None:
+        self.references, self.shared = references, Shared.guess(replace(stack, own_index=True), varying)
+        self.layers = layers = len(stack.unknown)
+        labels_nm = references.thickness_nm
+        self.artefacts, sizes = expected_artefacts(references.grid.channels)
+        self.label_nm = LABEL_NM
+        if layers <= FEW_LAYERS:  # so little of a spectrum is theirs that nothing else may be free to take it
+            self.artefacts, sizes = self.artefacts[:0], sizes[:0]
+            self.label_nm += 0.002 * labels_nm.mean()
+        nuisance = np.concatenate([np.ones(varying), sizes])
+        self.spread = Spread.expected(stack.materials[stack.unknown], process, nuisance)
+        self.mean = np.zeros(len(self.spread.covariance))
+        self.mean[:layers] = labels_nm.mean(axis=0)
+        unknown = self.spread.covariance + np.diag(
+            np.where(np.arange(len(self.mean)) < layers, (MEAN_NM + labels_nm.std(0).max()) ** 2, 0)
+        )
+        unknown[layers : 2 * layers, layers : 2 * layers] /= (
+            10  # a material's level of n belongs to its constants
+        )
+        self.of_mean = Prior.unbounded(self.mean, invert(unknown))
+        self.spread = self.spread.learn_from_labels(labels_nm, self.label_nm / 2, len(set(references.groups)))
+        self.noise = np.full(len(references.wavelength_nm), FIRST_NOISE)
+        self.inflation = 1.0
+        self.x: dict[int, Array] = {}  # of the references that are on the right fringe
+
+    def round(self, who: Array, share: float | None) -> list[int]:
+        """Pioneers fit the wavelengths above a share of the longest. Returns who was left out."""
+        evidence = self._examine(who, share)
+        rms = np.array([each.residual.std() for each in evidence])
+        is_bad = screening.misfits(rms) | screening.conflicts(
+            np.array([self._cost(each) for each in evidence])
+        )
+        evidence = [each for each, bad in zip(evidence, is_bad, strict=True) if not bad]
+        wafers = len({self.references.groups[i] for i in who[~is_bad]})
+        for _ in range(VARIANCE_STEPS if share is None else 1):
+            process = Prior.unbounded(self.mean, self.spread.precision)
+            self.pooled = pooled = pool(evidence, process, self.label_nm, self.of_mean, self.shared)
+            self.mean = pooled.mean
+            if share is None:
+                self.spread = self.spread.learn(pooled.x - pooled.mean, pooled.posterior, wafers)
+                misses = pooled.x[:, : self.layers] - [each.labels_nm for each in evidence]
+                free = self.layers - pooled.posterior.diagonal()[: self.layers].sum() / self.label_nm**2
+                self.label_nm = max(
+                    LEAST_LABEL_NM, np.sqrt(np.square(misses).sum() / ((len(misses) - 1) * free))
+                )
+        self.shared = replace(self.shared, weights=pooled.shared_weights)
+        self.x = dict(zip(who[~is_bad], pooled.x, strict=True))
+        self._learn_noise(np.array([each.residual for each in evidence]), share)
+        return list(who[is_bad])
+
+    def result(self, kept: References) -> Variation:
+        covariance = (
+            self.spread.for_new_wafers(len(set(kept.groups)), len(kept)) + self.pooled.mean_covariance
+        )
+        stack = self._without_idle_widths(self.shared.stack.with_terms(self.shared.varying))
+        variation = Variation(stack, self.artefacts, self.mean, covariance, kept.wavelength_nm, self.noise)
+        # Residuals that neighbours share are the model's error, and do not average out as noise does.
+        repeats = (1 + self.correlation) / (1 - self.correlation)
+        return replace(
+            variation, noise_inflation=variation.noise_inflation * np.sqrt(repeats), label_nm=self.label_nm
+        )
+
+    def _examine(self, who: Array, share: float | None) -> list[Evidence]:
+        references, layers = self.references, self.layers
+        rows = rows_above(references.grid, share or 0)
+        grid = references.grid.take(rows)
+        model = Measurement(self.shared.stack, grid, len(self.mean) - len(self.artefacts), self.artefacts)
+        noise = np.interp(grid.wavelength_nm, references.wavelength_nm, self.noise) * self.inflation
+        of_labels = (np.arange(len(self.mean)) < layers) / self.label_nm**2
+        precision = self.spread.precision + np.diag(of_labels)
+        labels_nm = np.pad(references.thickness_nm, ((0, 0), (0, len(self.mean) - layers)))
+        means = (self.spread.precision @ self.mean + of_labels * labels_nm) @ invert(precision)
+        common = (model, self.shared, self.shared.nudged(grid), (1 / noise).astype("f4"))
+        evidence: list[Evidence] = Parallel()(
+            delayed(_examine)(
+                *common,
+                references.signals[i][:, rows],
+                references.thickness_nm[i],
+                Prior.unbounded(means[i], precision),
+                self.x.get(i),
+                share is None,
+            )
+            for i in who
+        )
+        return evidence
+
+    def _cost(self, evidence: Evidence) -> float:
+        """What it takes to make a reference's labels agree with its spectrum."""
+        layers = self.layers
+        miss, away = evidence.labels_nm - evidence.x[:layers], (evidence.x - self.mean)[layers:]
+        return float(miss @ miss / self.label_nm**2 + away @ self.spread.precision[layers:, layers:] @ away)
+
+    def _learn_noise(self, residuals: Array, share: float | None) -> None:
+        grid = self.references.grid
+        column = np.searchsorted(
+            self.references.wavelength_nm, grid.wavelength_nm[rows_above(grid, share or 0)]
+        )
+        variance = np.bincount(column - column.min(), np.square(residuals).mean(axis=(0, 1))) / len(
+            set(grid.angle_deg)
+        )
+        noise = np.sqrt(gaussian_filter1d(variance, NOISE_ROWS)).clip(LEAST_NOISE)
+        self.noise = np.pad(noise, (column.min(), 0), constant_values=3 * noise.max())
+        self.inflation = INFLATION if share is None else PIONEER_INFLATION
+        shared = (residuals[..., 1:] * residuals[..., :-1]).sum() / (
+            np.square(residuals).sum() + LEAST_NOISE**2 * residuals.size
+        )
+        self.correlation = float(np.clip(shared, 0, 0.9))
+
+    def _without_idle_widths(self, stack: Stack) -> Stack:
+        """A width that changes the spectrum by far less than the noise would only slow every fit."""
+        grid, x = self.references.grid, self.mean[: stack.first_term]
+        for name in WIDTHS:
+            sharp = replace(stack, imperfections=stack.imperfections.model_copy(update={name: 0.0}))
+            change = Optics(stack, grid).signal(x) - Optics(sharp, grid).signal(x)
+            stack = sharp if change.std() < NEGLIGIBLE * np.median(self.noise) else stack
+        return stack
+
+
+def _examine(
+    model: Measurement,
+    shared: Shared,
+    nudged: list[Optics],
+    weight: Array,
+    signal: Array,
+    labels_nm: Array,
+    prior: Prior,
+    x: Array | None,
+    is_late: bool,
+) -> Evidence:
+    if x is None:
+        swing = INDEX_SWING * (np.arange(len(prior.mean)) // len(labels_nm) == 1)
+        x = (
+            approach(model, signal, prior.mean, swing, prior)
+            if is_late
+            else scan_phase(model, signal, prior.mean, swing)
+        )
+    x = fit(model, signal, weight, x, prior, STEPS, TOLERANCE).x
+    modelled, slopes = model.linearise(x)
+    ideal = model.optics.signal(x[: model.optical])
+    by_flaws = [(optics.signal(x[: model.optical]) - ideal) / NUDGE for optics in nudged]
+    slopes = np.concatenate([slopes, by_flaws, shared.bias_slopes(slopes)]) * weight
+    slopes, residual = slopes.reshape(len(slopes), -1), signal - modelled
+    return Evidence(x, labels_nm, slopes @ slopes.T, slopes @ (residual * weight).ravel(), residual)

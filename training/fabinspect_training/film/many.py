@@ -1,0 +1,122 @@
+"""A model for many unknown layers: ours, refined or not, or the paper's."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fabinspect.bundle.network import Network
+from fabinspect.inspectors.film.fit import invert
+from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.settings import Settings
+from fabinspect.inspectors.film.simd import Array
+from fabinspect_training.draft import Draft, Graph
+from fabinspect_training.film.calibration import calibrate
+from fabinspect_training.film.design import Design
+from fabinspect_training.film.references import References
+from fabinspect_training.film.regression import Simulations, as_input, guard_network, regression_network
+from fabinspect_training.film.terms import calibration_terms, varying_terms
+from fabinspect_training.film.variation import Variation, from_recipe
+
+# Simulations, components and gates: a start for the fit needs fewer than a network that stands alone.
+AS_A_START, ALONE = (6000, 160, 5), (24_000, 256, 12)
+GUARD_SIMULATIONS = 3000
+
+Parts = tuple[Settings, dict[str, Graph], dict[str, Array], str]  # and the method, in words
+
+
+def many_layer_draft(design: Design, references: References | None) -> Draft:
+    recipe, constants = design.recipe, design.constants
+    varying = list(varying_terms(recipe, constants))
+    if references is None:
+        variation = from_recipe(
+            replace(design.stack(varying), own_index=True), recipe.process, design.settings.channels
+        )
+        grid = Grid.of(design.settings, variation.wavelength_nm)
+    else:
+        free_form = design.stack([*varying, *calibration_terms(recipe, constants)])
+        variation, references = calibrate(
+            free_form, len(varying), references, design.settings, recipe.process
+        )
+        grid = references.grid
+    is_refined = recipe.refine and recipe.method != "paper"
+    if is_refined:  # its network only starts the fit, so it takes the form that every reading can give
+        grid = replace(grid, pure=grid.channels > 1)
+    settings = design.settled(
+        variation.stack,
+        references,
+        method="refine" if is_refined else "network",
+        network_is_pure=grid.pure,
+        network_is_folded=grid.folded,
+        noise_inflation=float(variation.noise_inflation),
+        outlier_nm=recipe.outlier_nm,
+    )
+    make = _paper if recipe.method == "paper" else _refined if is_refined else _unrefined
+    settings, graphs, arrays, method = make(design, settings, variation, grid, references)
+    prior = {"mean": variation.mean, "covariance": variation.covariance.astype("f4")}
+    arrays = {"network_nm": variation.wavelength_nm, **prior, **arrays}
+    return design.draft(settings, variation.stack, graphs, arrays, variation.notes, method)
+
+
+def _refined(
+    design: Design, settings: Settings, variation: Variation, grid: Grid, _: References | None
+) -> Parts:
+    count, components, gates = AS_A_START
+    simulations = Simulations.draw(variation, grid, design.recipe.simulations or count, design.recipe.seed)
+    graphs = {"model": regression_network(simulations, components, gates)}
+    method = "a regression on simulated spectra, refined by a physical fit under the process's prior"
+    return settings, graphs, {"artefacts": variation.artefacts, "noise": variation.noise}, method
+
+
+def _unrefined(
+    design: Design, settings: Settings, variation: Variation, grid: Grid, references: References | None
+) -> Parts:
+    count, components, gates = ALONE
+    learned, held = Simulations.draw(
+        variation, grid, design.recipe.simulations or count, design.recipe.seed
+    ).split()
+    graph, layers = regression_network(learned, components, gates), len(variation.stack.unknown)
+    [predicted] = Network(graph.model.SerializeToString(), "cpu")(held.signals)
+    pulls = invert(variation.covariance)[:layers]
+    arrays = {
+        "sigma_nm": np.sqrt(np.square(predicted - held.x)[:, :layers].mean(axis=0)),
+        "jump_scores": (pulls / ((predicted - variation.mean) @ pulls.T).std(axis=0)[:, np.newaxis]).astype(
+            "f4"
+        ),
+    }
+    graphs = {"model": graph, "guard": _guard(learned, held, references)}
+    return settings, graphs, arrays, "a regression on simulated spectra, unrefined"
+
+
+def _paper(
+    design: Design, settings: Settings, variation: Variation, grid: Grid, references: References | None
+) -> Parts:
+    """The calibration serves only to screen its references and to guard it against other stacks."""
+    from fabinspect_training.film.paper.spectra import Spectra
+    from fabinspect_training.film.paper.train import train_paper  # imports torch
+
+    assert references
+    recipe, layers = design.recipe, len(variation.stack.unknown)
+    spectra = Spectra(references.wavelength_nm, references.signal, references.thickness_nm, references.groups)
+    model = train_paper(recipe.paper, spectra, ideal_simulator(design, references), recipe.seed)
+    learned, held = Simulations.draw(
+        variation, grid, recipe.simulations or GUARD_SIMULATIONS, recipe.seed
+    ).split()
+    graphs = {"model": model.graph, "guard": _guard(learned, held, references)}
+    covariance = variation.covariance[:layers, :layers] + np.diag(model.sigma_nm**2)
+    arrays = {"mean": model.mean_nm, "covariance": covariance.astype("f4"), "sigma_nm": model.sigma_nm}
+    return settings.model_copy(update={"outlier_nm": model.outlier_nm or 0}), graphs, arrays, model.card
+
+
+def ideal_simulator(design: Design, references: References) -> partial[Array]:
+    """From thicknesses[stack, layer] to signals[stack, angle, channel, wavelength], uncalibrated."""
+    return partial(_ideal, Optics(design.stack(), references.grid), references.signal.shape[1:])
+
+
+def _ideal(optics: Optics, shape: tuple[int, ...], thickness_nm: Array) -> Array:
+    return as_input(np.array([optics.signal(x) for x in thickness_nm]), shape[-1]).reshape(-1, *shape)
+
+
+def _guard(learned: Simulations, held: Simulations, references: References | None) -> Graph:
+    measured = [as_input(references.signals, len(references.wavelength_nm))] if references else []
+    return guard_network(learned, np.concatenate([held.signals, *measured]))

@@ -1,0 +1,113 @@
+"""Reference spectra with their measured thicknesses, checked and put on one grid."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Self
+
+import numpy as np
+
+from fabinspect.errors import InputError
+from fabinspect.inspectors.film.files import read_spectrum
+from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.rows import Axes, Resampling, select_rows
+from fabinspect.inspectors.film.settings import Settings
+from fabinspect.inspectors.film.simd import Array
+from fabinspect.progress import track
+from fabinspect_training.labels import Sample
+
+MAX_WAVELENGTHS = 2048
+RANGE_MARGIN = 0.1  # of its range, by which a label may lie outside it
+OTHER_UNITS = {10: "angstroms", 1e-3: "micrometres", 1e3: "picometres", 1e-9: "metres"}
+
+
+@dataclass(frozen=True)
+class References:
+    samples: list[Sample]
+    wavelength_nm: Array
+    grid: Grid  # those wavelengths at each of the recipe's angles
+    signals: Array  # [reference, channel, row]
+    thickness_nm: Array  # [reference, unknown layer]
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def groups(self) -> list[str]:
+        return [sample.group for sample in self.samples]
+
+    @property
+    def signal(self) -> Array:
+        """Shaped [reference, angle, channel, wavelength]."""
+        return self.signals.reshape(*self.signals.shape[:2], -1, len(self.wavelength_nm)).swapaxes(1, 2)
+
+    def keep(self, wanted: Array) -> Self:
+        samples = list(compress(self.samples, wanted))
+        return replace(
+            self, samples=samples, signals=self.signals[wanted], thickness_nm=self.thickness_nm[wanted]
+        )
+
+
+def read_references(settings: Settings, samples: Sequence[Sample]) -> References:
+    thickness_nm = np.array([_checked_labels(sample, settings) for sample in samples])
+    calibrated = settings.model_copy(update={"references": len(samples)})
+    readings = [_read(sample, calibrated) for sample in track(samples, "Reading references")]
+    first = readings[0][0]
+    wavelength_nm = np.unique(first.wavelength_nm[first.angle_deg == first.angle_deg[0]])
+    wavelength_nm = wavelength_nm[:: -(-len(wavelength_nm) // MAX_WAVELENGTHS)]
+    grid = replace(
+        Grid.of(settings, wavelength_nm),
+        pure=any(grid.pure for grid, _ in readings),
+        folded=all(grid.folded for grid, _ in readings),
+    )
+    signals = []
+    for sample, (own, signal) in zip(samples, readings, strict=True):
+        resampling = Resampling.between(own, settings.angles_deg, wavelength_nm)
+        if resampling is None:
+            raise InputError(
+                f"{sample.where}: {sample.file.name} must cover {wavelength_nm[0]:g} to {wavelength_nm[-1]:g} nm, "
+                f"as the first reference does, at each of the recipe's angles {settings.angles_deg}"
+            )
+        signals.append(grid.in_its_form(resampling(signal).reshape(grid.channels, -1)))
+    return References(list(samples), wavelength_nm, grid, np.array(signals), thickness_nm)
+
+
+def labelled_nm(sample: Sample, settings: Settings) -> Array:
+    """The thickness of each unknown layer."""
+    layers = len(settings.layers)
+    if f"layer_{layers + 1}_nm" in sample.columns:
+        count = sum(bool(re.fullmatch(r"layer_\d+_nm", name)) for name in sample.columns)
+        raise InputError(f"{sample.where}: the labels have {count} layers, and the stack has {layers}")
+    return np.array([sample.number(f"layer_{i + 1}_nm") for i in settings.unknown_layers])
+
+
+def _checked_labels(sample: Sample, settings: Settings) -> Array:
+    thickness_nm = labelled_nm(sample, settings)
+    low, high = np.array([layer.range_nm for layer in settings.layers if layer.range_nm]).T
+    margin = RANGE_MARGIN * (high - low)
+
+    def outside(values: Array) -> Array:
+        return np.flatnonzero((values < np.maximum(low - margin, 0)) | (values > high + margin))
+
+    if len(strays := outside(thickness_nm)):
+        i = strays[0]
+        unit = next(
+            (name for size, name in OTHER_UNITS.items() if not len(outside(thickness_nm / size))), None
+        )
+        raise InputError(
+            f"{sample.where}: layer_{settings.unknown_layers[i] + 1}_nm is {thickness_nm[i]:g}, outside the "
+            f"layer's range of {low[i]:g} to {high[i]:g} nm"
+            + (f": the row looks like {unit}, and labels are in nm" if unit else "")
+        )
+    return thickness_nm
+
+
+def _read(sample: Sample, settings: Settings) -> tuple[Grid, Array]:
+    try:
+        spectrum = read_spectrum(sample.file)
+        signal = spectrum.signal()
+        rows, grid = select_rows(Axes.of(spectrum, signal), settings)
+    except InputError as error:
+        raise InputError(f"{sample.where}: {error}") from None
+    return grid, signal[:, rows]
