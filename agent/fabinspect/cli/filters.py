@@ -29,6 +29,6 @@ def moment(since: str | None) -> datetime | None:
         time = datetime.fromisoformat(since)
     except ValueError:
         raise InputError(
-            f"--since must be a time like 2027-01-02 or 2027-01-02T10:00+01:00, or an age like 8h, not {since!r}"
+            f"--since must be like 2027-01-02 or 2027-01-02T10:00+01:00, or an age like 8h, not {since!r}"
         ) from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)

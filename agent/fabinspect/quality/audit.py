@@ -23,6 +23,7 @@ class Justified(Signature):
 
 
 class Entry(Reply):
+    key: int
     at: datetime
     subject: str  # the id of an alarm or a hold, or the name of something else that was changed
     tool: str

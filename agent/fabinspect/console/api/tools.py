@@ -1,7 +1,7 @@
 """The line at a glance."""
 
 from collections import Counter
-from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from starlette.requests import Request
@@ -13,12 +13,15 @@ from fabinspect.quality.alarms import State
 from fabinspect.service.agent import Agent
 from fabinspect.service.lane import Lane
 from fabinspect.store import alarms, holds, search
-from fabinspect.store.database import Database
 
 RECENT = 30
 
 
 def routes(agent: Agent) -> list[Route]:
+    @lru_cache(maxsize=2 * RECENT * len(agent.config.tools))
+    def brief(key: int) -> dict[str, Any]:
+        return search.briefs(agent.journal.reader, search.Filter(), 1, before=key + 1)[0]
+
     def status(request: Request) -> Response:
         db = agent.journal.reader
         states: Counter[State] = Counter()
@@ -26,7 +29,6 @@ def routes(agent: Agent) -> list[Route]:
             states[state] += count
         return reply(
             {
-                "now": datetime.now(UTC),
                 "obstacles": agent.obstacles(),
                 "alarms": states,
                 "held_lots": holds.held_lots(db),
@@ -39,22 +41,20 @@ def routes(agent: Agent) -> list[Route]:
         unseen: Counter[str] = Counter()
         for (tool, _, state), count in alarms.census(db).items():
             unseen[tool] += count * (state is State.RAISED)
-        return reply({"tools": [_tool(db, lane, unseen[lane.tool]) for lane in agent.lanes.values()]})
+        described = [
+            {
+                "tool": name,
+                "kind": lane.model.bundle.manifest.kind,
+                "model": lane.model.bundle.manifest.name,
+                "state": _state(lane),
+                "unacknowledged": unseen[name],
+                "recent": [brief(row["key"]) for row in search.verdicts(db, name, RECENT)],
+            }
+            for name, lane in agent.lanes.items()
+        ]
+        return reply({"tools": described})
 
     return [Route("/status", status), Route("/tools", tools)]
-
-
-def _tool(db: Database, lane: Lane, unacknowledged: int) -> dict[str, Any]:
-    manifest = lane.model.bundle.manifest
-    return {
-        "tool": lane.tool,
-        "kind": manifest.kind,
-        "model": manifest.name,
-        "state": _state(lane),
-        "unacknowledged": unacknowledged,
-        "latest": next(iter(search.briefs(db, search.Filter(lane.tool), 1)), None),
-        "recent": search.verdicts(db, lane.tool, RECENT),
-    }
 
 
 def _state(lane: Lane) -> str:

@@ -1,0 +1,33 @@
+// Holds on lots, and their release.
+
+import { post } from "../api.js";
+import { apart, h, lotLink, row } from "../dom.js";
+import { time } from "../format.js";
+import { WHY, action } from "./ask.js";
+import { badge } from "./badges.js";
+
+/** It releases the one hold that is shown, never another tool's that the person has not seen. */
+export const releaseAction = ({ lot, tool, reason }) =>
+  action("Release", {
+    title: `Release lot ${lot} from the hold at ${tool}`,
+    about: reason,
+    fields: [WHY],
+    send: (values) => post("/holds/release", { ...values, lot, tool }),
+  });
+
+export const holdAction = (lot, tools) =>
+  action("Hold", {
+    title: `Hold lot ${lot}`,
+    fields: [{ name: "tool", label: "At", options: tools.map((tool) => [tool, tool]) }, WHY],
+    send: (values) => post("/holds/place", { ...values, lot }),
+  });
+
+export const holdNotice = (hold) =>
+  h(
+    "section",
+    { class: "card notice bad" },
+    apart(
+      row(badge("held"), h("p", {}, "Lot ", lotLink(hold.lot), ` is on hold at ${hold.tool} since ${time(hold.held_at)}: ${hold.reason}`)),
+      releaseAction(hold),
+    ),
+  );
