@@ -18,6 +18,7 @@ from typing import Any, Self
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
 from paho.mqtt.client import MQTTMessage
+from paho.mqtt.enums import MQTTErrorCode
 
 from fabinspect.errors import InputError
 from fabinspect.mqtt.broker import Broker
@@ -76,10 +77,15 @@ class Connection(aiomqtt.Client):
         self._receive = receive
         self._unconfirmed: dict[int, Callable[[], None]] = {}
         self._paused = False
+        self._read_packet = self._client._packet_read
+        self._client._packet_read = self._read_unless_paused  # type: ignore[method-assign]
 
     async def __aenter__(self) -> Self:
         try:
             return await super().__aenter__()
+        except asyncio.CancelledError:
+            self._close_socket()
+            raise
         except LinkError as error:
             self._close_socket()
             if isinstance(error, MqttConnectError) and any(error.rc == code for code in BAD_LOGIN):
@@ -143,6 +149,12 @@ class Connection(aiomqtt.Client):
     async def until_lost(self) -> None:
         await asyncio.wait([self._disconnected])
         raise LinkError(f"lost the broker at {self._url}") from self._disconnected.exception()
+
+    def _read_unless_paused(self) -> MQTTErrorCode:
+        """At each turn paho reads a packet for every unconfirmed publication, which would overrun a pause."""
+        link = self._client.socket()
+        is_drained = not (isinstance(link, ssl.SSLSocket) and link.pending())
+        return MQTTErrorCode.MQTT_ERR_AGAIN if self._paused and is_drained else self._read_packet()
 
     def _close_socket(self) -> None:
         self._client._sock_close()
