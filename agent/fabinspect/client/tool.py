@@ -21,6 +21,7 @@ from fabinspect.protocol.topics import Topic
 
 FIRST_RESEND_S = 2
 LONGEST_RESEND_S = 30
+SOUND_LINK_S = 10  # a broker may hang up on each message that it forbids, which is no cause to hurry
 MAX_FAULT_LENGTH = 4096
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class ToolClient:
         self._uploads: dict[str, Upload] = {}
         self._connection: Connection | None = None
         self._link_problem = f"cannot reach the broker at {broker.url}"
+        self._has_connected = False
         self._heard_at = 0.0
         self._agent_is_online: bool | None = None  # unknown until its status comes
 
@@ -165,19 +167,22 @@ class ToolClient:
             del self._uploads[upload.id]
 
     async def _stay_connected(self) -> None:
-        waits, has_connected, logged = backoff(), False, None
+        waits, logged = backoff(), None
         while True:
+            began = time.monotonic()
             try:
                 async with Connection(self._broker, self._receive) as connection:
                     self._agent_is_online = None
                     await connection.listen(*self._replies)
-                    self._connection, waits, has_connected, logged = connection, backoff(), True, None
+                    self._connection, self._has_connected = connection, True
                     self._resend_all()
                     await connection.until_lost()
             except (LinkError, RefusedError) as error:
                 # At the start someone is there to mend a setting. Later, giving up helps nobody.
-                if isinstance(error, RefusedError) and not has_connected:
+                if isinstance(error, RefusedError) and not self._has_connected:
                     raise
+                if self._connection and (self._heard_at > began or time.monotonic() > began + SOUND_LINK_S):
+                    waits, logged = backoff(), None
                 self._connection, self._link_problem = None, str(error)
                 if logged != self._link_problem:
                     log.warning("%s: %s; trying again", self._tool, logged := self._link_problem)
@@ -217,11 +222,12 @@ class ToolClient:
             self._resend(upload)
 
     def _why_silent(self) -> str:
-        if self._connection is None:
+        if not self._has_connected:
             return f"nobody answered for the tool {self._tool}: {self._link_problem}"
         return (
-            f"nobody answered for the tool {self._tool} within {self._patience_s:g} s: check that an agent "
-            f"on {self._broker.url} serves it, and that this login may publish for it"
+            f"nobody answered for the tool {self._tool} within {self._patience_s:g} s: check that the broker "
+            f"at {self._broker.url} is up, that an agent serves the tool, "
+            "and that this login may publish for it"
         )
 
 

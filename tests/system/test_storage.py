@@ -1,0 +1,81 @@
+"""The state folder: who may open it, copying it, and keeping it small."""
+
+import asyncio
+import contextlib
+import sqlite3
+import time
+
+import msgpack
+
+from tests.system.havoc import query
+from tests.system.rig import eventually, fabinspect
+from tests.toy.reading import Toy
+
+BALLAST = bytes(400_000)  # large enough to be stored as a file
+
+
+def test_a_state_folder_that_is_held_or_newer_is_refused(new_agent, bystander, toy):
+    agent = new_agent({"t": toy}).start()
+    rival = new_agent({"other": toy}, settings=f'state_dir = "{agent.state_dir}"')
+
+    held = fabinspect("run", rival.config)
+    assert bystander.ask("t", {"id": "a", "value": 1})["verdict"] == "pass"
+    agent.stop()
+    with contextlib.closing(sqlite3.connect(agent.state_dir / "journal.sqlite")) as db:
+        db.execute("PRAGMA user_version = 999")
+    newer = fabinspect("run", rival.config)
+
+    assert held.returncode == newer.returncode == 2
+    assert "another agent holds" in held.stderr
+    assert "version 999" in newer.stderr
+    assert query(agent.state_dir, "SELECT id FROM results") == [("a",)]
+
+
+async def test_a_backup_taken_under_load_serves_as_the_state(new_agent, broker, bystander, toy, tmp_path):
+    agent = new_agent({"t": toy}).start()
+    failed = bystander.ask("t", {"id": "failed", "value": 500})
+    part = {"id": "scan", "part": 0, "value": 5, "ballast": BALLAST}
+    bystander.send("t", msgpack.packb(part), "measurement/msgpack")
+    bystander.wait("progress", id="scan")
+
+    async with broker.client("t") as client:
+        backup = asyncio.create_task(
+            asyncio.to_thread(fabinspect, "backup", agent.config, "--out", tmp_path / "b")
+        )
+        while not backup.done():
+            await client.measure(Toy(value=1))
+    assert backup.result().returncode == 0
+    agent.stop()
+    new_agent({"t": toy}, settings=f'state_dir = "{tmp_path / "b"}"').start()
+
+    assert query(tmp_path / "b", "PRAGMA integrity_check") == [("ok",)]
+    assert bystander.ask("t", {"id": "failed", "value": 500}) == failed
+    ended = bystander.ask("t", {"id": "scan", "part": 1, "value": 6, "last": True})
+    assert ended["findings"] == {"total": 11, "ballast": len(BALLAST)}
+    assert len({alarm["alarm_id"] for alarm in bystander.heard("alarm")}) == 1
+
+
+def test_retention_drops_by_size_and_age_and_spares_an_open_alarm(new_agent, bystander, toy):
+    def with_raw_input():
+        return {name for (name,) in query(agent.state_dir, "SELECT id FROM parts WHERE file IS NOT NULL")}
+
+    def send(name, value):
+        bystander.send(
+            "t", msgpack.packb({"id": name, "value": value, "ballast": BALLAST}), "measurement/msgpack"
+        )
+
+    agent = new_agent({"t": toy}, settings="[retention]\nraw_gb = 0.0013").start()
+    for name, value in [("failed", 500), ("a", 1), ("b", 1), ("c", 1), ("d", 1)]:
+        send(name, value)
+    bystander.wait("result", id="d")
+    eventually(lambda: with_raw_input() == {"failed", "c", "d"})
+    eventually(lambda: len(list((agent.state_dir / "raw").iterdir())) == 3)
+    send("a", 1)
+    assert bystander.wait("result", id="a", count=2) == bystander.wait("result", id="a")
+
+    agent.stop()
+    agent.config.write_text(agent.config.read_text().replace("raw_gb = 0.0013", "results_days = 1e-6"))
+    time.sleep(0.1)
+    agent.start()
+    eventually(lambda: query(agent.state_dir, "SELECT id FROM results") == [("failed",)])
+    assert with_raw_input() == {"failed"}
