@@ -1,6 +1,7 @@
 """A state folder filled as an agent fills it, but with no broker, and commands run in this process."""
 
 import csv
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -29,11 +30,13 @@ def read_rows(file):
         return list(csv.DictReader(text))
 
 
-def spectrum(model, *thickness_nm, noise=0.001, seed=0):
-    """Of the stack that a film model describes."""
+def spectrum(model, *thickness_nm, noise=0.001, seed=0, drift=0):
+    """Of the stack that a film model describes. `drift` adds to the top layer's n at 550 nm."""
     stack, settings = model.inspector.stack, model.inspector.settings
     grid = Grid.of(settings, np.linspace(*settings.wavelength_nm, 121))
-    signal = Optics(stack, grid).signal(np.array(thickness_nm, float))
+    index = stack.index.copy()
+    index[stack.materials[0]] += drift * (550 / stack.table_nm) ** 2
+    signal = Optics(replace(stack, index=index), grid).signal(np.array(thickness_nm, float))
     return grid.spectrum(signal + np.random.default_rng(seed).normal(0, noise, signal.shape))
 
 

@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pytest
+
+from fabinspect_training import cli
+from tests.labelling.desk import Desk, command, read_rows
+from tests.training.retraining.nitride import Nitride
+
+
+@pytest.fixture(scope="module")
+def process(tmp_path_factory):
+    return Nitride(tmp_path_factory.mktemp("nitride"))
+
+
+def labelled(desk, wafers, sites=1):
+    rows = ["id,layer_1_nm"]
+    for number, (spectrum, tem_nm) in enumerate(wafers):
+        desk.measure(f"m{number}", spectrum, lot="L", wafer=str(number // sites))
+        rows.append(f"m{number},{tem_nm}")
+    desk.label("\n".join(rows))
+
+
+def retrain(desk, *options):
+    return command(cli.app, "retrain", desk.config, "t", "--jobs", 1, *options)
+
+
+def test_a_candidate_built_from_shuffled_labels_is_rejected_with_the_reason(process, tmp_path):
+    desk = Desk(tmp_path, process.handbook.bundle.folder)
+    spectra, tem_nm = zip(*process.wafers(40, seed=1), strict=True)
+    labelled(desk, zip(spectra, np.roll(tem_nm, 1), strict=True))  # as when a column slips by a row
+
+    job = retrain(desk)
+
+    assert job.exit_code == 1
+    assert "is rejected" in job.stdout
+    assert "its answers do not follow the labels" in job.stdout
+    assert "nothing has changed" in retrain(desk).stdout
+
+
+def test_models_are_compared_on_whole_wafers_that_neither_was_trained_on(process, tmp_path):
+    wafers = process.wafers(40, seed=2)
+    desk = Desk(tmp_path, process.calibrated("seen", wafers[:24]))
+    labelled(desk, wafers, sites=2)
+
+    job = retrain(desk)
+
+    assert (job.exit_code, "not shown to be lower" in job.stdout) == (1, True)
+    [run] = desk.state_dir.glob("retraining/t/*/")
+    training, held_out = (
+        {int(row["wafer"]) for row in read_rows(run / "data" / name)}
+        for name in ("train.csv", "held-out.csv")
+    )
+    assert (len(held_out), min(held_out) >= 12, training & held_out) == (6, True, set())
+    report = json.loads((run / "report.json").read_text())
+    assert (report["measurements"], report["trained_on"], report["against"]["trained_on"]) == (12, 0, 0)
+
+    retrain(desk, "--again")
+    assert json.loads((run / "report.json").read_text())["model"] == report["model"]
+
+
+def test_the_job_says_when_it_has_too_little_to_go_on(process, tmp_path):
+    desk = Desk(tmp_path, process.handbook.bundle.folder)
+    assert "no labelled measurements" in retrain(desk).stdout
+    labelled(desk, process.wafers(20, seed=3), sites=5)
+    assert "too few labels" in retrain(desk).stdout
+    lost = retrain(desk, "--recipe", tmp_path / "lost.toml")
+    assert (lost.exit_code, "lost.toml: No such file" in lost.stderr) == (2, True)
