@@ -5,6 +5,7 @@ steps. That is what lets the service resume a scan after a crash, and makes an o
 online score. Whoever drives it owns the clock and the order.
 """
 
+import logging
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -79,6 +80,12 @@ class Outcome:
     @classmethod
     def invalid(cls, reason: object) -> "Outcome":
         return cls(Verdict.INVALID, str(reason), cause="input")
+
+    @classmethod
+    def fault(cls, error: Exception) -> "Outcome":
+        """A fault in a kind's own code costs one measurement, and not the run."""
+        logging.getLogger(__name__).error("an inspection failed", exc_info=error)
+        return cls(Verdict.INVALID, f"the inspection failed: {error!r}", cause="fault")
 
     @classmethod
     def incomplete(cls, reason: str, cause: str = "incomplete") -> "Outcome":

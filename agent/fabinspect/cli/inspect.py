@@ -25,6 +25,8 @@ def inspect(
     Ends with 0 if all pass, 1 if any is fail, review or incomplete, and 2 if any is invalid.
     """
     from fabinspect.cli.printing import printing
+    from fabinspect.errors import InputError
+    from fabinspect.inspection import Outcome
     from fabinspect.offline import Model
     from fabinspect.progress import stderr
 
@@ -41,9 +43,17 @@ def inspect(
 
             stack.enter_context(workers(jobs, cluster))
         for file in files:
-            outcome = loaded.inspect(
-                file, options, max_seconds=max_seconds, on_step=lambda step: printer.advance(step.progress)
-            )
+            try:
+                outcome = loaded.inspect(
+                    file,
+                    options,
+                    max_seconds=max_seconds,
+                    on_step=lambda step: printer.advance(step.progress),
+                )
+            except InputError:
+                raise
+            except Exception as error:  # noqa: BLE001 - the other files still get their results
+                outcome = Outcome.fault(error)
             result = loaded.result(file, outcome)
             printer.show(result, file)
             if pages:

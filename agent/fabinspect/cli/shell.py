@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -50,6 +51,9 @@ def run_app(app: typer.Typer) -> None:
         _refuse(str(error))
     except OSError as error:
         _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception:  # noqa: BLE001 - Python's own code, 1, would read as a verdict
+        traceback.print_exc()
+        sys.exit(WRONG_CALL)
 
 
 def _refuse(problem: str) -> None:

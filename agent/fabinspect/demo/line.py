@@ -16,6 +16,7 @@ from fabinspect.service.config import Config
 
 CONSOLE_PORT = 8080
 RAW_GB = 1  # a demo left running must not fill the temporary folder
+SHORT_BASELINE = "charts.baseline_lots = 10"  # so that a short visit sees control limits
 POLL_S = 0.1
 
 
@@ -49,6 +50,6 @@ def _configuration(broker_url: str) -> str:
             f'[broker]\nurl = "{broker_url}"',
             f"[http]\nport = {free_port(CONSOLE_PORT)}",
             f"[retention]\nraw_gb = {RAW_GB}",
-            *(f'[tools.{name}]\nmodel = "{tool.model}"' for name, tool in TOOLS.items()),
+            *(f'[tools.{name}]\nmodel = "{tool.model}"\n{SHORT_BASELINE}' for name, tool in TOOLS.items()),
         ]
     )

@@ -17,7 +17,7 @@ from fabinspect.protocol.envelope import Details, Point
 from fabinspect.protocol.replies import Result
 
 WAFERS_A_LOT = 2
-FAULT_RATE = 0.06
+FAULT_RATE = 0.02
 READING_S = 0.05  # slow enough to watch a scan move
 
 

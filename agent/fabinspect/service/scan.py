@@ -1,6 +1,5 @@
 """One unfinished measurement: the parts that have come, and its inspection."""
 
-import logging
 import math
 from dataclasses import replace
 from typing import Any
@@ -11,8 +10,6 @@ from fabinspect.protocol.codec import Assembler, Message
 from fabinspect.protocol.envelope import Envelope
 from fabinspect.protocol.replies import Order, Progress
 from fabinspect.service.models import WarmModel
-
-log = logging.getLogger(__name__)
 
 
 class Scan:
@@ -57,7 +54,7 @@ class Scan:
         except InputError as error:
             self.abandon(Outcome.invalid(error))
         except Exception as error:  # noqa: BLE001 - a kind's validator is as fallible as its inspection
-            self.abandon(self.fault(error))
+            self.abandon(Outcome.fault(error))
         else:
             if reading is not None:
                 self._tell(reading)
@@ -77,11 +74,6 @@ class Scan:
     def abandon(self, outcome: Outcome) -> None:
         self._dialogue.close()
         self.state = outcome
-
-    def fault(self, error: Exception) -> Outcome:
-        """A fault in a kind's code costs this measurement, and not the agent."""
-        log.error("the inspection of %r failed", self.context.id, exc_info=error)
-        return Outcome(Verdict.INVALID, f"the inspection failed: {error!r}", cause="fault")
 
     def order(self) -> Order | None:
         """What a steered tool should do now. Never a step that it has already answered."""
@@ -105,7 +97,7 @@ class Scan:
         try:
             self.state = self._dialogue.tell(message)
         except Exception as error:  # noqa: BLE001
-            self.state = self.fault(error)
+            self.state = Outcome.fault(error)
         if isinstance(self.state, Step):
             self.steered |= self.state.command is not None
         elif self._stalled:

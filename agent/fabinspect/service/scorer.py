@@ -173,7 +173,7 @@ class Scorer:
             try:
                 self._finish(scan, state)
             except (TypeError, ValueError) as error:  # findings that cannot be encoded
-                self._finish(scan, scan.fault(error))
+                self._finish(scan, Outcome.fault(error))
             return
         if state.failure and not scan.alarmed:
             scan.alarmed = True
