@@ -17,6 +17,8 @@ const PAGES = {
   charts: { label: "Charts" },
   results: { label: "Results" },
   result: { under: "results" },
+  models: { label: "Models" },
+  model: { under: "models" },
   audit: { label: "Audit" },
 };
 const AT_ONCE = ["refresh", "link", "alarm", "hold"];

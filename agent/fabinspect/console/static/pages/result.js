@@ -7,6 +7,7 @@ import { refresh } from "../live.js";
 import { alarmTable } from "../parts/alarms.js";
 import { badge } from "../parts/badges.js";
 import { holdNotice } from "../parts/holds.js";
+import { labelCard } from "../parts/label.js";
 
 const ROWS_SHOWN = 50;
 const VALUES_SHOWN = 12;
@@ -43,6 +44,7 @@ export async function render({ key }) {
       pictures(key),
       values.length > 0 && card("Findings", facts(Object.fromEntries(values.map(([name, finding]) => [heading(name), brief(finding)])))),
       lists.map(listCard),
+      await labelCard(key, result).catch((error) => card("Label", empty(error.message))),
     ),
   );
 }
