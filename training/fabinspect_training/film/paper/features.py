@@ -20,7 +20,7 @@ class Features(nn.Module):
     def __init__(self, name: FeatureName, injection: Injection, spectra: Spectra) -> None:
         super().__init__()
         self.shape = spectra.signal.shape[1:]
-        self.name = name if self.shape[1] == len("NCS") else "signal"
+        self.name = name if spectra.is_ellipsometry else "signal"
         self.injection = injection
         self.wavelength_nm = grid = spectra.wavelength_nm
         kept = np.flatnonzero(np.minimum(grid - grid[0], grid[-1] - grid) >= injection.shift_nm)

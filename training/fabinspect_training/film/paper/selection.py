@@ -45,9 +45,10 @@ def predict(model: nn.Module, spectra: Spectra) -> Array:
 def cross_validate(options: PaperOptions, spectra: Spectra, seed: int) -> list[Trial]:
     """Every combination of the choices, best first. A spectrum's copies stay in its fold."""
     folds = list(spectra.folds(options.folds, seed))
+    names = options.features if spectra.is_ellipsometry else ("signal",)
     candidates = [
         options.model_copy(update={"models": (model,), "features": (features,), "injections": (injection,)})
-        for model, features, injection in product(options.models, options.features, options.injections)
+        for model, features, injection in product(options.models, names, options.injections)
     ]
     tasks = [
         delayed(_validate)(candidate, spectra.take(train), spectra.take(held), seed)

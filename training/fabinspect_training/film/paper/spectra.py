@@ -25,6 +25,10 @@ class Spectra:
     def __len__(self) -> int:
         return len(self.signal)
 
+    @property
+    def is_ellipsometry(self) -> bool:
+        return self.signal.shape[2] > 1
+
     def take(self, rows: Rows) -> "Spectra":
         groups = [self.groups[row] for row in rows]
         return Spectra(self.wavelength_nm, self.signal[rows], self.thickness_nm[rows], groups)
