@@ -10,7 +10,8 @@ from fabinspect.inspection import Verdict
 from fabinspect.inspectors.ars.hemisphere import Array
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
 
-FAMILIAR_ENOUGH = 0.9  # to stop at a fail, so that another kind of sample is not blamed on vacancies
+FAMILIAR_ENOUGH = 0.9  # for a pass, and for stopping early at a fail
+SURELY_UNFAMILIAR = 0.995  # to stop at a review
 
 
 @dataclass(frozen=True)
@@ -28,28 +29,31 @@ class Belief:
     def strangeness(self) -> float:
         return float(self.unfamiliar.sum())
 
+    @property
+    def looks_familiar(self) -> bool:
+        return self.strangeness <= 1 - FAMILIAR_ENOUGH
+
     def chances(self, settings: Settings) -> tuple[float, float]:
-        """That a pass would be right, and that a fail would."""
+        """That the sample is within the limit, and that it is over."""
         over = settings.over_limit
-        return float(self.familiar[~over].sum()), float(self.probabilities[over].sum())
+        return float(self.probabilities[~over].sum()), float(self.probabilities[over].sum())
 
     def verdict(self, settings: Settings) -> Verdict:
         good, bad = self.chances(settings)
         if self.points < MIN_POINTS or self.strangeness > 1 / 2:
             return Verdict.REVIEW
-        if max(good, bad) < settings.limits.certainty:
-            return Verdict.REVIEW
-        return Verdict.PASS if good > bad else Verdict.FAIL
+        if good >= settings.limits.pass_certainty and self.looks_familiar:
+            return Verdict.PASS
+        return Verdict.FAIL if bad >= settings.fail_certainty else Verdict.REVIEW
 
-    def is_settled(self, settings: Settings) -> bool:
-        """Whether the scan may stop before its last point."""
-        if settings.scan.confidence is None:
+    def is_settled(self, before: "Belief", settings: Settings) -> bool:
+        """Whether the scan may stop early. A level must hold for two reports, as one lucky stroke can lift it."""
+        if settings.scan.confidence is None or self.points < MIN_POINTS:
             return False
         if self.verdict(settings) is Verdict.REVIEW:
-            return self.strangeness >= settings.limits.certainty
-        return (
-            self.probabilities.max() >= settings.scan.confidence and self.strangeness <= 1 - FAMILIAR_ENOUGH
-        )
+            return self.strangeness >= SURELY_UNFAMILIAR
+        held = np.minimum(self.probabilities, before.probabilities).max()
+        return bool(held >= settings.scan.confidence) and self.looks_familiar
 
 
 class Classifier(Protocol):

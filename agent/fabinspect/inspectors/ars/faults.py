@@ -8,8 +8,7 @@ from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
 
 DARK_SHARE = 0.02  # of the light that training scans had
-DARK_SIGMAS = 2.5  # by which the mean reading must stand above zero
-MIN_POINTS_FOR_SIGMAS = 50  # with fewer, speckle and noise alone could fall short of that
+DARK_SIGMAS = 3  # by which the mean reading must stand above that
 BRIGHT_SHARE = 1 / 16  # of the highest reading; in the dark, whole counts repeat anyway
 
 
@@ -44,9 +43,8 @@ def refuse_saturated(intensity: Array, settings: Settings) -> None:
 def refuse_dark(intensity: Array, settings: Settings) -> None:
     if len(intensity) < MIN_POINTS:
         return
-    floor = DARK_SHARE * settings.mean_intensity
-    if len(intensity) >= MIN_POINTS_FOR_SIGMAS:
-        floor = max(floor, DARK_SIGMAS * intensity.std() / np.sqrt(len(intensity)))
+    noise = np.sqrt(2 * np.mean(np.minimum(intensity, 0) ** 2))  # in the dark, half the readings are negative
+    floor = DARK_SHARE * settings.mean_intensity + DARK_SIGMAS * noise / np.sqrt(len(intensity))
     if intensity.mean() <= floor:
         raise InputError(
             f"the scan is dark: its mean reading is {intensity.mean():.2g}, and the model was built on "

@@ -28,9 +28,7 @@ class ScatterInspector:
         scan = self._settings.scan
         motion = "sweep" if self._settings.motion.reads_while_moving else "step"
         commanded_deg = np.empty((0, 2))
-        while (done := len(record.intensity)) < scan.max_points:
-            if record.belief.is_settled(self._settings):
-                break
+        while (done := len(record.intensity)) < scan.max_points and not record.is_settled:
             batch_deg = record.belief.plan(commanded_deg)[: scan.max_points - len(commanded_deg)]
             commanded_deg = np.concatenate([commanded_deg, batch_deg])
             due_deg = commanded_deg[done:]

@@ -6,7 +6,7 @@ import numpy as np
 
 from fabinspect.errors import InputError
 from fabinspect.inspection import Measure, Outcome, Verdict
-from fabinspect.inspectors.ars.belief import Classifier
+from fabinspect.inspectors.ars.belief import Belief, Classifier
 from fabinspect.inspectors.ars.faults import refuse_dark, refuse_saturated
 from fabinspect.inspectors.ars.reading import MAX_POINTS, ScatterReading
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
@@ -21,7 +21,8 @@ class Record:
         self._scan_s: float | None = None
         self._history: list[list[float]] = []
         self.positions_deg, self.intensity = np.empty((0, 2)), np.empty(0)
-        self._believe()
+        self.belief = self._believe()
+        self.is_settled = False
 
     def add(self, reading: ScatterReading) -> None:
         if len(self.intensity) + len(reading.intensity) > MAX_POINTS:
@@ -30,11 +31,13 @@ class Record:
         self.intensity = np.concatenate([self.intensity, reading.intensity])
         self._scan_s = reading.scan_s
         refuse_saturated(self.intensity, self._settings)
-        self._believe()
+        before, self.belief = self.belief, self._believe()
+        self.is_settled = self.belief.is_settled(before, self._settings)
 
-    def _believe(self) -> None:
-        self.belief = self._classifier.believe(self.positions_deg, self.intensity)
-        self._history.append([len(self.intensity), self.belief.strangeness, *self.belief.probabilities])
+    def _believe(self) -> Belief:
+        belief = self._classifier.believe(self.positions_deg, self.intensity)
+        self._history.append([len(self.intensity), belief.strangeness, *belief.probabilities])
+        return belief
 
     def findings(self) -> dict[str, Any]:
         levels, probabilities = self._settings.levels_percent, self.belief.probabilities
@@ -83,7 +86,7 @@ class Record:
         good, bad = belief.chances(settings)
         return "unsure", (
             f"after {len(self.intensity)} points the sample is {100 * good:.1f} % likely to be good and "
-            f"{100 * bad:.1f} % to be over the limit, and a verdict needs {100 * settings.limits.certainty:g} %"
+            f"{100 * bad:.1f} % to be over the limit, and a pass needs {100 * settings.limits.pass_certainty:g} %"
         )
 
     def _evidence(self) -> dict[str, Any]:

@@ -16,18 +16,19 @@ Method = Literal["adaptive", "paper"]
 
 class Scan(Reach):
     max_points: int = Field(648, ge=MIN_POINTS, le=SIZE**2)
-    confidence: float | None = Field(None, gt=0, lt=1)  # with none, every scan takes all its points
+    confidence: float | None = Field(None, ge=0.5, lt=1)  # with none, every scan takes all its points
     position_tolerance_deg: float = Field(0.75, gt=0, le=5)
 
 
 class Limits(Strict):
     max_vacancy_percent: float = Field(ge=0, lt=100)
-    certainty: float = Field(0.99, ge=0.99, lt=1)  # of a pass or a fail
+    pass_certainty: float = Field(0.99, ge=0.99, lt=1)
+    fail_certainty: float | None = Field(None, gt=0.5, lt=1)
 
 
 class Detector(Strict):
     saturation: float | None = Field(None, gt=0)  # a reading this high is clipped
-    gain_drift_percent: float = Field(8, ge=0, le=50)  # one sigma, of laser and detector together
+    gain_drift_percent: float = Field(5, ge=0, le=50)  # one sigma, of laser and detector together
 
 
 class Settings(Strict):
@@ -39,6 +40,11 @@ class Settings(Strict):
     levels_percent: list[float]  # rising; a class of merged levels goes by its highest
     merged_percent: list[tuple[float, float]] = Field(default_factory=list)  # a level, and its class
     mean_intensity: float  # of the training scans
+
+    @property
+    def fail_certainty(self) -> float:
+        """Unless the limits say, a fail is as sure as the level that stops a scan, or else as a pass."""
+        return self.limits.fail_certainty or self.scan.confidence or self.limits.pass_certainty
 
     @property
     def over_limit(self) -> Array:

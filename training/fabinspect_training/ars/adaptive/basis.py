@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fabinspect.inspectors.ars.hemisphere import Array, polar
+from fabinspect.inspectors.ars.hemisphere import POLE_DEG, Array, polar
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_text
 
@@ -31,6 +31,15 @@ def smooth_covariance(shape_spread: float, gain_spread: float) -> Array:
     variance = shape_spread**2 * np.outer(2 * spectrum / spectrum.sum(), SHARES).ravel()
     variance[0] += gain_spread**2
     return np.diag(variance)
+
+
+def pole_peak(width_deg: float) -> Array:
+    """The terms of a Gaussian bump of height 1 around the pole."""
+    theta_deg = np.arange(POLE_DEG) + 0.5
+    waves = basis(np.c_[POLE_DEG - theta_deg, np.zeros(POLE_DEG)])[:, : -len(ORDERS) : len(ORDERS)]
+    terms = np.zeros((len(WAVES) + 1, len(ORDERS)))
+    terms[:-1, 0] = np.linalg.lstsq(waves, np.exp(-((theta_deg / width_deg) ** 2)))[0]
+    return terms.ravel()
 
 
 def pattern_graph(means: Array, factors: Array, example_deg: Array) -> Graph:

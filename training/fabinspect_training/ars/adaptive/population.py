@@ -122,7 +122,7 @@ def _measure_noise(members: Sequence[Member], contrast: float) -> float:
         mean = np.exp(basis(member.probe.positions_deg) @ member.terms)
         choice = NoiseChoice(member.probe.points, contrast)
         member.noise = choice.candidates.take(choice.log_joint(mean[None]).argmax(axis=1))
-        weight = (mean / member.noise.variance(mean)) ** 2
+        weight = (mean / (member.noise.sigma**2 + contrast * mean**2)) ** 2
         excess += (weight * ((member.probe.points.intensity - mean) ** 2 - member.noise.sigma**2)).sum()
         information += (weight * mean**2).sum()
     return max(excess / information, MIN_CONTRAST)

@@ -8,15 +8,18 @@ from fabinspect.inspectors.ars.hemisphere import SIZE
 FILTERS, POOL, FEATURES = 16, 6, 200
 
 
-class RandomMask(nn.Module):
-    """The baseline: points drawn once, uniformly over the image."""
-
+class FixedMask(nn.Module):
     mask: Tensor
 
-    def __init__(self, allowed: Tensor, budget: int) -> None:
+    def __init__(self, mask: Tensor) -> None:
         super().__init__()
+        self.register_buffer("mask", mask)
+
+    @classmethod
+    def random(cls, allowed: Tensor, budget: int) -> "FixedMask":
+        """The baseline: points drawn once, uniformly over the image."""
         chosen = (torch.rand(allowed.shape) + allowed).flatten().topk(budget).indices
-        self.register_buffer("mask", torch.zeros(allowed.numel()).index_fill(0, chosen, 1).view_as(allowed))
+        return cls(torch.zeros(allowed.numel()).index_fill(0, chosen, 1).view_as(allowed))
 
     def forward(self) -> Tensor:
         return self.mask

@@ -11,7 +11,7 @@ from fabinspect.inspectors.ars.hemisphere import Array, pixel_centres
 from fabinspect.inspectors.ars.settings import Scan
 from fabinspect.inspectors.ars.simulator.noise import Noise
 from fabinspect.progress import track
-from fabinspect_training.ars.paper.network import CompressedLearner, LatitudeMask, RandomMask
+from fabinspect_training.ars.paper.network import CompressedLearner, FixedMask, LatitudeMask
 from fabinspect_training.ars.paper.processor import DEVICE, fast_arithmetic
 from fabinspect_training.ars.recipe import Paper
 
@@ -35,7 +35,7 @@ class Images(NamedTuple):
 
 def untrained(images: Images, scan: Scan, paper: Paper) -> CompressedLearner:
     allowed = torch.tensor(scan.allows(pixel_centres()), dtype=torch.float32)
-    layer = LatitudeMask if paper.mask == "latitude" else RandomMask
+    layer = LatitudeMask if paper.mask == "latitude" else FixedMask.random
     mask = layer(allowed, min(scan.max_points, int(allowed.sum())))
     return CompressedLearner(mask, int(images.classes.max()) + 1, float(images.pixels.mean())).to(DEVICE)
 
@@ -45,7 +45,7 @@ def train(model: CompressedLearner, images: Images, paper: Paper, rng: np.random
     held_out, kept = np.split(rng.permutation(len(images.classes)), [_validation_count(images)])
     validation = images.take(held_out).with_noise(paper.noise, rng)
     curve, best = [], model.state_dict()
-    for _ in track(epochs(model, images.take(kept), paper, rng), "Training the CNN", paper.epochs):
+    for _ in track(_epochs(model, images.take(kept), paper, rng), "Training the CNN", paper.epochs):
         curve.append(accuracy(model, validation))
         if curve[-1] == max(curve):
             best = deepcopy(model.state_dict())
@@ -57,7 +57,9 @@ def _validation_count(images: Images) -> int:
     return max(1, round(VALIDATION_SHARE * len(images.classes)))
 
 
-def epochs(model: CompressedLearner, images: Images, paper: Paper, rng: np.random.Generator) -> Iterator[int]:
+def _epochs(
+    model: CompressedLearner, images: Images, paper: Paper, rng: np.random.Generator
+) -> Iterator[int]:
     """Train whatever is not frozen, pausing after each epoch."""
     weights = [weight for name, weight in model.named_parameters() if not name.startswith("mask.")]
     groups = [{"params": weights}, {"params": list(model.mask.parameters()), "lr": paper.mask_learning_rate}]
@@ -80,7 +82,11 @@ def epochs(model: CompressedLearner, images: Images, paper: Paper, rng: np.rando
         yield epoch
 
 
-def freeze_all_but_dense_layers(model: CompressedLearner) -> None:
+def pretrain(
+    model: CompressedLearner, generated: Images, paper: Paper, epochs: int, rng: np.random.Generator
+) -> None:
+    """Afterwards only the two dense layers are left to fine-tune."""
+    train(model, generated, paper.model_copy(update={"epochs": epochs}), rng)
     model.mask.requires_grad_(False)
     model.convolution.requires_grad_(False)
 

@@ -1,4 +1,4 @@
-"""The default classifier. Each level has two hypotheses: a familiar sample, and a far looser one."""
+"""The default classifier. Each level has a familiar hypothesis, and others for what may go wrong."""
 
 from functools import partial
 
@@ -12,7 +12,6 @@ from fabinspect.inspectors.ars.belief import Belief
 from fabinspect.inspectors.ars.hemisphere import Array, pixel, polar
 from fabinspect.inspectors.ars.settings import Settings
 
-UNFAMILIAR_PRIOR = 0.1
 VERDICT_STAKES = 3  # of mistaking a good sample for any other, against 1 for a wrong level
 MAX_SPECKLES = 1000  # past this a scan would resolve the model's own small errors, and look unfamiliar
 MAX_FITTED_POINTS = 8000
@@ -25,11 +24,11 @@ class AdaptiveClassifier:
         self._contrast = float(bundle.arrays["contrast"])
         self._speckle_deg = float(bundle.arrays["speckle_deg"])
         self._mean_intensity = settings.mean_intensity
-        levels = len(settings.levels_percent)
-        self._log_prior = np.log(np.repeat([1 - UNFAMILIAR_PRIOR, UNFAMILIAR_PRIOR], levels))
+        self._prior = bundle.arrays["prior"]  # (variety, level); the first variety is the familiar one
         strokes_deg = bundle.arrays["strokes_deg"]
         patterns = self._patterns(strokes_deg.reshape(-1, 2))
-        self._planner = Planner(strokes_deg, patterns, _stakes(settings.over_limit), settings.motion)
+        stakes = _stakes(len(self._prior), settings.over_limit)
+        self._planner = Planner(strokes_deg, patterns, stakes, settings.motion)
 
     def believe(self, positions_deg: Array, intensity: Array) -> Belief:
         (used,) = self._usable[pixel(positions_deg)].nonzero()
@@ -38,18 +37,18 @@ class AdaptiveClassifier:
         weight = speckle_weights(positions_deg[used], self._speckle_deg)
         weight /= max(1, weight.sum() / MAX_SPECKLES)
         points = Points(intensity[used] / self._mean_intensity, weight)
-        posterior = infer(self._patterns(positions_deg[used]), self._log_prior, points, self._contrast)
-        familiar, unfamiliar = np.exp(posterior.log_probability).reshape(2, -1)
-        return Belief(familiar, unfamiliar, len(used), partial(self._planner.next_stroke, posterior))
+        posterior = infer(self._patterns(positions_deg[used]), self._prior.ravel(), points, self._contrast)
+        familiar, *unfamiliar = np.exp(posterior.log_probability).reshape(self._prior.shape)
+        return Belief(familiar, sum(unfamiliar), len(used), partial(self._planner.next_stroke, posterior))
 
     def _patterns(self, positions_deg: Array) -> Patterns:
         outputs = self._network(polar(positions_deg).astype(np.float32))
         return Patterns(*(output.astype(np.float64) for output in outputs))
 
 
-def _stakes(over_limit: Array) -> Array:
+def _stakes(varieties: int, over_limit: Array) -> Array:
     """What it costs to mistake one hypothesis for another. Unfamiliar samples all end in review."""
-    familiar = np.repeat([True, False], len(over_limit))
-    good = familiar & ~np.tile(over_limit, 2)
+    familiar = np.repeat(np.arange(varieties) == 0, len(over_limit))
+    good = familiar & ~np.tile(over_limit, varieties)
     stakes = np.where(good[:, None] != good, VERDICT_STAKES, 1)
     return np.asarray(stakes * (familiar[:, None] | familiar) * (1 - np.eye(len(good))))

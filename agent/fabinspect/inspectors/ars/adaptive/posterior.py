@@ -32,7 +32,7 @@ class Posterior(NamedTuple):
     noise: DetectorNoise  # under the likeliest hypothesis
 
 
-def infer(patterns: Patterns, log_prior: Array, points: Points, contrast: float) -> Posterior:
+def infer(patterns: Patterns, prior: Array, points: Points, contrast: float) -> Posterior:
     choice = NoiseChoice(points, contrast)
     factors = np.zeros(patterns.loadings.shape[::2])
     log_joint = choice.log_joint(patterns.mean(factors))
@@ -41,7 +41,7 @@ def infer(patterns: Patterns, log_prior: Array, points: Points, contrast: float)
         factors, precision = refine(patterns, points, noise, factors, NEWTON_STEPS)
         log_joint = choice.log_joint(patterns.mean(factors))
     occam = -((factors**2).sum(axis=1) + np.linalg.slogdet(precision)[1]) / 2
-    log_posterior = log_prior + np.logaddexp.reduce(log_joint, axis=1) + occam
+    log_posterior = np.log(prior) + np.logaddexp.reduce(log_joint, axis=1) + occam
     noise = choice.candidates.take(log_joint[log_posterior.argmax()].argmax())
     return Posterior(log_posterior - np.logaddexp.reduce(log_posterior), factors, precision, noise)
 
