@@ -28,7 +28,10 @@ class InspectorModule(Protocol):
 
 
 class FilesModule(Protocol):
-    """`files.py`: from a tool's files to readings, and back."""
+    """`files.py`: from a tool's files to readings, and back.
+
+    It may also have `COMPANIONS`, the suffixes of files that belong to the one whose suffix they replace.
+    """
 
     OPTIONS: tuple[str, ...]  # the options of `inspect`, and columns of a labels file, that `play` takes
 

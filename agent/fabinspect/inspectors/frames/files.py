@@ -27,6 +27,7 @@ OPTIONS = ("reference",)
 MAX_CHANNELS = 4
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 STAGE_SUFFIX = ".stage.csv"
+COMPANIONS = (STAGE_SUFFIX,)
 
 # tifffile logs a damaged file and carries on; here it is refused, with a reason of our own.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
