@@ -139,7 +139,15 @@ def test_a_stopped_survey_estimates_the_area(monkeypatch):
     outcome = inspect(saved(array_of([(0, 0, 70, 70)], (430, 370), (400, 400))), stop=True)
     assert (outcome.verdict, outcome.findings["area_is_estimate"]) == (Verdict.INCOMPLETE, True)
     assert outcome.findings["area_um2"] == pytest.approx(400**2 * 0.0049, rel=0.02)
+    assert 0 < outcome.findings["scanned_fraction"] < 0.1
     assert pictures.draw(outcome)
+
+
+def test_pauses_in_the_survey_change_nothing(monkeypatch):
+    content = saved(array_of(GAP_AND_NECK, (9000, 9000), (5, 5)))
+    unbroken = inspect(content).findings
+    monkeypatch.setattr(survey, "EDGES_A_PAUSE", 1)
+    assert inspect(content).findings == unbroken
 
 
 def test_no_submission_is_incomplete():

@@ -1,4 +1,3 @@
-import re
 import tomllib
 
 import numpy as np
@@ -9,6 +8,7 @@ from fabinspect.errors import InputError
 from fabinspect.inspectors.layout.geometry import Layer
 from fabinspect.inspectors.layout.settings import Settings
 from fabinspect.inspectors.layout.twin.process import Process
+from fabinspect.inspectors.layout.twin.sem import printed
 from fabinspect.offline import Model
 from fabinspect_training.building import build_bundle
 from fabinspect_training.labels import read_labels
@@ -85,27 +85,16 @@ def test_stages_are_drawn(tmp_path):
     assert (tmp_path / "stages.png").stat().st_size > 100_000
 
 
-def test_calibration_to_a_real_image_improves_on_held_out_squares(data, tmp_path):
-    sem = data / "layout/sem"
-    (tmp_path / "CL_005.jpeg").symlink_to(sem / "CL_005.jpeg")
-    entry = re.search(r'"CL_005.jpeg": {.*?}', (sem / "registration.json").read_text(), re.DOTALL)[0]
-    (tmp_path / "one.json").write_text(f"{{{entry}}}")
-    settings = shipped().bundle.settings(Settings)
-    views = calibration.read_views(
-        tmp_path / "one.json", Layer((sem / "pcm_clips.oas").read_bytes()), settings, 1360
-    )
-    process, (agreement,) = calibration.calibrate(views, settings.process)
-    assert agreement.after > agreement.before + 0.05
+def test_calibration_to_one_real_image_predicts_the_closed_holes_of_another(data):
+    sem, settings = data / "layout/sem", shipped().bundle.settings(Settings)
+    layer = Layer((sem / "pcm_clips.oas").read_bytes())
+    _, fitted, _, other = calibration.read_views(sem / "registration.json", layer, settings, 1360)
+    process, (agreement,) = calibration.calibrate([fitted], settings.process)
+    assert agreement.after > agreement.before + 0.1
     assert Process(**tomllib.loads(calibration.as_toml(process))["process"]) == process
 
-    holes = np.genfromtxt(sem / "holes_CL_005.csv", delimiter=",", names=True, dtype=None, encoding="utf-8")
+    holes = np.genfromtxt(sem / "holes_CL_007.csv", delimiter=",", names=True, dtype=None, encoding="utf-8")
     holes = holes[holes["label"] != "unsure"]
-    image = calibration.virtual_image(views[0], process, calibration.wall_bias_nm(process))
-    at = tuple(
-        ((holes[axis] - low) // 4).astype(int)
-        for axis, low in zip(("y_nm", "x_nm"), views[0].box[1::-1], strict=True)
-    )
-    is_open = image[at] < (process.sem.floor + process.sem.top) / 2
-    print(
-        (is_open == (holes["label"] == "open")).mean(), (holes["label"] == "open").mean(), agreement, process
-    )
+    rows, columns = (holes["y_nm"] - other.box.bottom) // 4, (holes["x_nm"] - other.box.left) // 4
+    resist = printed(calibration.virtual_image(other, process, settings.wall_bias_nm), process.sem)
+    assert (resist[rows.astype(int), columns.astype(int)] == (holes["label"] == "closed")).mean() > 0.85

@@ -15,6 +15,7 @@ from fabinspect.inspectors.layout import files, hotspots
 from fabinspect.inspectors.layout.fields import risk_fields
 from fabinspect.inspectors.layout.geometry import Layer
 from fabinspect.inspectors.layout.grid import HALO_CELLS, HALO_NM
+from fabinspect.inspectors.layout.labels import MATCH_NM
 from fabinspect.inspectors.layout.maps import CELL_NM, PIXEL_NM
 from fabinspect.inspectors.layout.raster import rasterise
 from fabinspect.inspectors.layout.reading import Box
@@ -26,7 +27,7 @@ from fabinspect_training.draft import Graph
 from fabinspect_training.labels import Sample
 from fabinspect_training.layout import risk
 from fabinspect_training.layout.fitting import fit, turned
-from fabinspect_training.layout.labelled import MATCH_NM, Label, labels_of
+from fabinspect_training.layout.labelled import Label, labels_of
 from fabinspect_training.layout.recipe import Training
 
 WINDOW_CELLS = 16

@@ -8,8 +8,9 @@ import numpy as np
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Verdict
+from fabinspect.inspectors.layout.labels import MATCH_NM
 from fabinspect.inspectors.layout.settings import CLASSES
-from fabinspect_training.layout.labelled import MATCH_NM, Label, labels_of
+from fabinspect_training.layout.labelled import Label, labels_of
 from fabinspect_training.trainers import Assessment, Case, Share
 
 
@@ -30,24 +31,21 @@ def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
     captures: Counter[tuple[str, bool]] = Counter()
     alarms: Counter[tuple[str, bool]] = Counter()
     errors: list[float | None] = []
-    clean, faulty = [], []
+    is_bad = []
     for sample, outcome in cases:
         labels, hotspots = labels_of(sample), outcome.findings.get("hotspots", [])
         captured, confirmed = matched(labels, hotspots)
         captures.update((label.kind, hit) for label, hit in zip(labels, captured, strict=True))
         alarms.update((hotspot["class"], not hit) for hotspot, hit in zip(hotspots, confirmed, strict=True))
-        (faulty if labels else clean).append(outcome.verdict)
-        errors.append(
-            captured.count(False) + confirmed.count(False) if "hotspots" in outcome.findings else None
-        )
+        is_bad.append(bool(labels))
+        is_answer = outcome.verdict not in (Verdict.INVALID, Verdict.INCOMPLETE)
+        errors.append(captured.count(False) + confirmed.count(False) if is_answer else None)
     figures = {
         **_shares("capture", captures),  # of the labels
         **_shares("false_hotspots", alarms),  # of the hotspots reported
-        "false_fails": Share(clean.count(Verdict.FAIL), len(clean)),
-        "escapes": Share(faulty.count(Verdict.PASS), len(faulty)),
     }
     return Assessment(
-        {k: share for k, share in figures.items() if share.trials}, errors, "missed_or_false_hotspots"
+        {k: share for k, share in figures.items() if share.trials}, errors, "missed_or_false_hotspots", is_bad
     )
 
 

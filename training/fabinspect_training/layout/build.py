@@ -8,6 +8,7 @@ import torch
 
 from fabinspect.bundle.network import Network
 from fabinspect.inspectors.layout.settings import Settings
+from fabinspect.inspectors.layout.twin.chain import wall_bias_nm
 from fabinspect.inspectors.layout.twin.process import Process
 from fabinspect_training.draft import Draft, Graph
 from fabinspect_training.labels import Sample
@@ -48,6 +49,7 @@ class ImageModel:
 def build(recipe: LayoutRecipe, samples: Sequence[Sample]) -> Draft:
     settings = Settings(
         **recipe.model_dump(include={"method", "tone", "process", "hotspot_probability", "coverage"}),
+        wall_bias_nm=wall_bias_nm(recipe.process),
         max_density=recipe.library.max_density,
         max_intricacy_per_nm=LEAST_INTRICACY,
     )

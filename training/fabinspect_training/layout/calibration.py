@@ -17,12 +17,21 @@ from scipy.optimize import least_squares
 
 from fabinspect.errors import InputError
 from fabinspect.inspectors.layout.geometry import Layer
-from fabinspect.inspectors.layout.maps import CELL_NM, PIXEL_NM, TILE_NM, Map, as_map, slope
+from fabinspect.inspectors.layout.maps import (
+    CELL_NM,
+    PIXEL_NM,
+    Map,
+    as_map,
+    blur,
+    coarsen,
+    refine,
+    slope,
+)
 from fabinspect.inspectors.layout.raster import rasterise
 from fabinspect.inspectors.layout.reading import Box
 from fabinspect.inspectors.layout.settings import Settings
 from fabinspect.inspectors.layout.survey import Survey
-from fabinspect.inspectors.layout.twin.chain import solve
+from fabinspect.inspectors.layout.twin.chain import wall_bias_nm
 from fabinspect.inspectors.layout.twin.exposure import dose_to_clear, proximity_dose
 from fabinspect.inspectors.layout.twin.process import Process
 from fabinspect.inspectors.layout.twin.sem import brightness
@@ -30,15 +39,16 @@ from fabinspect.strict import Strict, validate
 
 FITTED = {
     ("exposure", "forward_blur_nm"): (2, 40),
+    ("exposure", "mid_range_nm"): (16, 100),
     ("exposure", "mid_share"): (0, 0.8),
     ("exposure", "threshold"): (0.1, 1),
     ("sem", "beam_nm"): (1.5, 30),
     ("sem", "rim_nm"): (2, 40),
-    ("sem", "floor"): (0, 1),
     ("sem", "rim"): (0, 1),
     ("sem", "top"): (0, 1),
 }
 SQUARE_NM = 500  # of a chessboard whose white squares are fitted and whose black ones are the check
+SHADING_NM = 100  # a detector's shading is slower than this, and is taken out of both images
 MAX_FIELD_NM = 20_000
 MAX_EVALUATIONS = 15
 
@@ -96,7 +106,8 @@ def _view(path: Path, at: Registration, layer: Layer, settings: Settings, rows: 
     size = tuple((2 * half_nm / PIXEL_NM).astype(int).tolist())
     affine = np.c_[to_nm, half_nm - to_nm @ centre_px - PIXEL_NM / 2] / PIXEL_NM
     grey = as_map(image[:rows] / max(image[:rows].max(), 1))
-    warped, seen = (cv2.warpAffine(maps, affine, size) for maps in (grey, np.ones_like(grey)))
+    warped = cv2.warpAffine(grey, affine, size, borderMode=cv2.BORDER_REPLICATE)
+    seen = cv2.warpAffine(np.ones_like(grey), affine, size)
 
     survey = Survey(layer, box, settings.process, settings.tone)
     list(survey.run())
@@ -115,12 +126,9 @@ def virtual_image(view: View, process: Process, bias_nm: float) -> Map:
     return as_map(brightness(PIXEL_NM * margin / (slope(margin) + 1e-3) + bias_nm, process.sem))
 
 
-def wall_bias_nm(process: Process) -> float:
-    """How far the etch and the cure move a lone wall."""
-    half = np.zeros((CELL_NM, TILE_NM), np.float32)
-    half[:, : TILE_NM // 2] = 1
-    solution = solve(half, 0, process)
-    return float((solution.mould.wall_shift_nm + solution.cured.wall_shift_nm)[0, TILE_NM // 2])
+def _unshaded(image: Map) -> Map:
+    factor = CELL_NM // PIXEL_NM
+    return image - refine(blur(coarsen(image, factor), SHADING_NM / CELL_NM), factor)
 
 
 def calibrate(views: Sequence[View], start: Process) -> tuple[Process, list[Agreement]]:
@@ -134,7 +142,9 @@ def calibrate(views: Sequence[View], start: Process) -> tuple[Process, list[Agre
 
     def residuals(values: np.ndarray) -> np.ndarray:
         process = with_values(values)
-        return np.concatenate([(virtual_image(v, process, bias_nm) - v.image)[v.fitted][::7] for v in views])
+        return np.concatenate(
+            [_unshaded(virtual_image(v, process, bias_nm) - v.image)[v.fitted][::7] for v in views]
+        )
 
     low, high = np.array(list(FITTED.values()), float).T
     first = np.clip([getattr(getattr(start, table), key) for table, key in FITTED], low, high)
@@ -150,9 +160,8 @@ def calibrate(views: Sequence[View], start: Process) -> tuple[Process, list[Agre
     fitted = with_values(best.x.round(3))
 
     def correlation(view: View, process: Process) -> float:
-        return float(
-            np.corrcoef(virtual_image(view, process, bias_nm)[view.checked], view.image[view.checked])[0, 1]
-        )
+        images = virtual_image(view, process, bias_nm), view.image
+        return float(np.corrcoef([_unshaded(image)[view.checked] for image in images])[0, 1])
 
     return fitted, [Agreement(v.name, correlation(v, start), correlation(v, fitted)) for v in views]
 

@@ -42,7 +42,7 @@ def turned(batch: Sequence[Tensor], rng: np.random.Generator) -> list[Tensor]:
 
 def _orthogonal(kernel: Tensor) -> Tensor:
     a, b, c = NEWTON_SCHULZ
-    x = kernel.flatten(1) / (kernel.norm() + 1e-12)
+    x: Tensor = kernel.flatten(1) / (kernel.norm() + 1e-12)
     for _ in range(5):
         gram = x @ x.T
         x = a * x + (b * gram + c * gram @ gram) @ x

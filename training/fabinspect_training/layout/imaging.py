@@ -95,11 +95,17 @@ def _batch(images: Sequence[Images], net: ImageNet, rng: np.random.Generator) ->
     crops = []
     for index in rng.integers(len(images), size=BATCH):
         tile = images[index]
-        y, x = rng.integers((TILE_NM - net.crop_nm) // PIXEL_NM + 1, size=2) * PIXEL_NM
+        corners = rng.integers((TILE_NM - net.crop_nm) // PIXEL_NM + 1, size=(2, 2)) * PIXEL_NM
+        y, x = max(corners, key=lambda at: _busyness(_crop(tile.clean[None], at[0], at[1], net.crop_nm)))
         crops.append(
             [_crop(maps, y, x, net.crop_nm) for maps in (*tile.inputs, tile.clean[None], tile.noisy[None])]
         )
     return turned([torch.from_numpy(np.stack(column)) for column in zip(*crops, strict=True)], rng)
+
+
+def _busyness(image: np.ndarray) -> float:
+    """Of two crops the busier is taken, since a blank one teaches little."""
+    return float(image[:, ::4, ::4].astype(np.float32).std())
 
 
 def _crop(maps: np.ndarray, y_nm: int, x_nm: int, size_nm: int) -> np.ndarray:

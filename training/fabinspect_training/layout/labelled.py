@@ -1,13 +1,13 @@
 """Labelled layouts: the hotspots that were really seen."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from fabinspect.errors import InputError
 from fabinspect.inspectors.layout.settings import CLASSES
 from fabinspect.tables import read_table
 from fabinspect_training.labels import Sample
-
-MATCH_NM = 40  # a hotspot this near to a label is that label
 
 
 class Label(NamedTuple):
@@ -19,8 +19,11 @@ class Label(NamedTuple):
 def labels_of(sample: Sample) -> list[Label]:
     """An empty `hotspots` cell says that the layout printed clean."""
     path = sample.path("hotspots")
-    if path is None:
-        return []
+    return [] if path is None else _read(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4096)  # qualification assesses the same samples hundreds of times
+def _read(path: Path, modified_ns: int) -> list[Label]:
     table = read_table(path, required=("x_um", "y_um", "class"))
     kinds = [text.lower() for text in table.texts("class")]
     for row, kind in enumerate(kinds):

@@ -13,7 +13,7 @@ from fabinspect.inspectors.layout.fields import image_fields
 from fabinspect.inspectors.layout.geometry import outline
 from fabinspect.inspectors.layout.maps import PIXEL_NM, TILE_NM, Map, coarsen
 from fabinspect.inspectors.layout.raster import Edges, rasterise
-from fabinspect.inspectors.layout.twin.chain import solve
+from fabinspect.inspectors.layout.twin.chain import solve, wall_bias_nm
 from fabinspect.inspectors.layout.twin.variation import failure_rates, noisy_image
 from fabinspect.progress import track
 from fabinspect_training.layout import marginal
@@ -87,7 +87,9 @@ def _simulate(name: str, variant: int, recipe: LayoutRecipe, seed: Sequence[int]
     images = None
     if with_images:
         inputs = (
-            [solution.physics_maps()] if recipe.method == "paper" else image_fields(drawn, density, process)
+            [solution.physics_maps()]
+            if recipe.method == "paper"
+            else image_fields(drawn, density, process, wall_bias_nm(process))
         )
         images = Images(
             [field.astype(np.float16) for field in inputs],

@@ -9,17 +9,19 @@ from fabinspect.inspectors.layout.drawing import box, disc, placed
 from fabinspect.inspectors.layout.geometry import Stroke
 
 REACH_NM = 440  # covers a tile at any angle
+FAMILY_SHARES = (0.32, 0.15, 0.15, 0.12, 0.12, 0.14)
+WIRING_TRIES = 900
 
 
 def draw(rng: Generator) -> list[Stroke]:
-    family = (_tracks, _mesh, _scatter, _pads)[rng.choice(4, p=(0.42, 0.24, 0.16, 0.18))]
+    family = (_tracks, _mesh, _wiring, _corners, _scatter, _pads)[rng.choice(6, p=FAMILY_SHARES)]
     strokes = family(rng)
     if rng.random() < 0.1:
         strokes = [box(0, 0, 2 * REACH_NM, 2 * REACH_NM), *(Stroke(p, not erases) for p, erases in strokes)]
     for degrees in (0, 90, 180, 270):  # the edge of an array, or a lone pattern
         if rng.random() < 0.12:
             strokes += placed([box(rng.uniform(60, 260) + 500, 0, 1000, 2000, erases=True)], degrees)
-    degrees = rng.choice([0, 45, rng.uniform(0, 90)], p=(0.72, 0.08, 0.2)) + 90 * rng.integers(4)
+    degrees = rng.choice([0, 45, rng.uniform(0, 90)], p=(0.72, 0.08, 0.2)) + 90 * int(rng.integers(4))
     x, y = rng.uniform(-16, 16, 2)
     return placed(strokes, degrees, at=(x, y))
 
@@ -114,6 +116,47 @@ def _mesh(rng: Generator) -> list[Stroke]:
     return strokes
 
 
+def _wiring(rng: Generator) -> list[Stroke]:
+    """Wires with bends and tees, packed as tightly as a spacing rule allows, and a few that break it."""
+    width = _sound(rng, 50)
+    rule, snap = _between(rng, 9, 12 + width), rng.choice([1, width / 2, width])
+    wires = np.zeros((0, 4))  # centre and size
+    for _ in range(WIRING_TRIES):
+        size = np.array([width, width * rng.uniform(1, 9)])
+        centre = np.round(rng.uniform(-350, 350, 2) / snap) * snap
+        size = size[:: rng.choice([1, -1])]
+        if len(wires) and rng.random() < 0.5:  # from the end or the side of another
+            other = wires[rng.integers(len(wires))]
+            joint = other[:2] + (other[2:] - width) / 2 * rng.choice([-1, 1, rng.uniform(-1, 1)])
+            centre = joint + (size - width) / 2 * rng.choice([-1, 1])
+        gaps = np.abs(wires[:, :2] - centre) - (wires[:, 2:] + size) / 2
+        is_joined = gaps.max(axis=1) < 0.1 - width
+        is_clear = np.linalg.norm(np.maximum(gaps, 0), axis=1) >= (rule if rng.random() < 0.9 else 2)
+        if (is_joined | is_clear).all() and is_joined.sum() < 2:
+            wires = np.vstack([wires, [*centre, *size]])
+    return [box(*wire) for wire in wires]
+
+
+def _corners(rng: Generator) -> list[Stroke]:
+    """Corners that nearly meet or barely overlap, and points of every sharpness."""
+    strokes = []
+    pitch = rng.uniform(110, 220)
+    for x, y in product(np.arange(-360, 361, pitch), repeat=2):
+        (w0, h0), (w1, h1) = np.exp(rng.uniform(np.log(14), np.log(0.42 * pitch), (2, 2)))
+        dx, dy = rng.uniform(-12, 18, 2)
+        point = np.array([(0, 0), (-2 * w0, 0), (-2 * w0, rng.choice([2 * w0, h0, 2 * h0]))])
+        first = Stroke(point * (0.5, -0.5)) if rng.random() < 0.3 else box(-w0 / 2, -h0 / 2, w0, h0)
+        pair = (
+            [Stroke(point + np.array([w0, -h0]))]
+            if rng.random() < 0.15
+            else [first, box(dx + w1 / 2, dy + h1 / 2, w1, h1)]
+        )
+        strokes += placed(
+            pair, 90 * int(rng.integers(4)), at=(x + rng.uniform(-8, 8), y + rng.uniform(-8, 8))
+        )
+    return strokes
+
+
 def _scatter(rng: Generator, count: int | None = None) -> list[Stroke]:
     """Bars, rings, wedges and slits that meet by accident."""
     strokes = []
@@ -133,7 +176,7 @@ def _scatter(rng: Generator, count: int | None = None) -> list[Stroke]:
             case _:
                 shape = [box(0, 0, 2 * short, 2 * short), box(0, 0, short, short, erases=True)]
         x, y = rng.uniform(-330, 330, 2)
-        strokes += placed(shape, 90 * rng.integers(2) if is_square else rng.uniform(0, 360), at=(x, y))
+        strokes += placed(shape, 90 * int(rng.integers(2)) if is_square else rng.uniform(0, 360), at=(x, y))
     return strokes
 
 
@@ -145,4 +188,4 @@ def _pads(rng: Generator) -> list[Stroke]:
         width, height = _between(rng, 130, 700), _between(rng, 150, 1400)
         moat = 2 * (_marginal(rng) if rng.random() < 0.3 else _sound(rng))
         strokes += [box(x, y, width + moat, height + moat, erases=True), box(x, y, width, height)]
-    return strokes + _scatter(rng, rng.integers(8))
+    return strokes + _scatter(rng, int(rng.integers(8)))

@@ -48,7 +48,7 @@ class RiskNet(nn.Module):
             fine = self.fine(pixels)
             features = self.head(torch.cat([fine, cells.to(fine.dtype)], 1))
         logits: Tensor = self.out(features.float())
-        return logits.unflatten(1, (len(CLASSES), len(STAGES)))
+        return torch.unflatten(logits, 1, (len(CLASSES), len(STAGES)))
 
     def forward(self, pixels: Tensor, cells: Tensor) -> Tensor:
         return self.logits(pixels, cells).sigmoid()

@@ -1,4 +1,4 @@
-"""The default image network. It learns how far each edge moves after development, not how edges look."""
+"""The default image network. It learns how each edge strays from a lone wall's, not how edges look."""
 
 from collections.abc import Sequence
 

@@ -15,7 +15,7 @@ class UNet(nn.Module):
         self.decoder = nn.ModuleList(_block(deep + skip, skip) for deep, skip in pairwise(widths[::-1]))
 
     def forward(self, maps: Tensor) -> Tensor:
-        skips = []
+        skips: list[Tensor] = []
         for block in self.encoder:
             maps = block(max_pool2d(maps, 2) if skips else maps)
             skips.append(maps)

@@ -29,7 +29,7 @@ def predict(network: Network, settings: Settings, drawn: Map, density: float) ->
     if settings.method == "paper":
         fields = [solve(drawn, density, settings.process).physics_maps()]
     else:
-        fields = list(image_fields(drawn, density, settings.process))
+        fields = list(image_fields(drawn, density, settings.process, settings.wall_bias_nm))
     image, lower, upper, cam = (maps[0, 0] for maps in network(*(field[None] for field in fields)))
     return Prediction(image, lower, upper, as_map(cv2.resize(cam, image.shape[::-1])))
 

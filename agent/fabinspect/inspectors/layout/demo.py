@@ -13,6 +13,6 @@ def simulate(bundle: Bundle, rng: np.random.Generator, *, faulty: bool) -> Playb
     width_nm = int(rng.choice([24, 32, 45, 60]))
     faults = int(rng.integers(2, 7)) if faulty else 0
     strokes, _ = grating(
-        rng, faults, width_nm=width_nm, space_nm=width_nm, size_nm=3600, degrees=90 * rng.integers(2)
+        rng, faults, width_nm=width_nm, space_nm=width_nm, size_nm=3600, degrees=90 * int(rng.integers(2))
     )
     yield Submission(layout=write(strokes, f"GRATING_{width_nm}"))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fabinspect.inspectors.layout.maps import CELL_NM, PIXEL_NM, Map, as_map, blur, coarsen, refine
-from fabinspect.inspectors.layout.twin.contour import edge_distance_nm
+from fabinspect.inspectors.layout.twin.contour import edge_distance_nm, moved
 from fabinspect.inspectors.layout.twin.exposure import dose_to_clear, proximity_dose
 from fabinspect.inspectors.layout.twin.process import Process
 
@@ -31,12 +31,13 @@ def mirrored_risk_fields(cover: Map, density: float, process: Process) -> tuple[
     )
 
 
-def image_fields(drawn: Map, density: float, process: Process) -> tuple[Map, Map]:
-    """From a 1 nm raster: the distance to the developed edge, and the fields above by 4 nm pixel."""
+def image_fields(drawn: Map, density: float, process: Process, wall_bias_nm: float) -> tuple[Map, Map]:
+    """From a 1 nm raster: the distance to the edge if all walls moved alike, and the fields above."""
     margin = proximity_dose(drawn, 1, density, process.exposure) - float(dose_to_clear(0.0, process))
     cover = coarsen(drawn, PIXEL_NM)
     wide = [refine(field, CELL_PX) for field in _crowding(cover)]
-    return edge_distance_nm(margin)[None], as_map([cover - 0.5, 3 * coarsen(margin, PIXEL_NM), *wide])
+    edge_nm = edge_distance_nm(moved(margin, np.full_like(margin, wall_bias_nm)))
+    return edge_nm[None], as_map([cover - 0.5, 3 * coarsen(margin, PIXEL_NM), *wide])
 
 
 def _whole_risk_fields(cover: Map, density: float, process: Process) -> tuple[Map, Map]:

@@ -107,6 +107,10 @@ def _read(content: bytes) -> db.Layout:
         layout.read_bytes(content, options)
         layout.update()
     except (RuntimeError, UnicodeDecodeError) as error:
+        if "topological_sort" in str(error):
+            raise InputError(
+                f"the {kind} file has a cell that places itself, directly or through others"
+            ) from None
         problem = re.sub(r"(, in file.*)? in Layout\.\w+$", "", str(error))
         raise InputError(f"the {kind} file is cut short or damaged: {problem:.200}") from None
     if not MIN_DBU_UM <= layout.dbu <= MAX_DBU_UM:
@@ -179,10 +183,13 @@ def _own_count(cell: db.Cell, layer: int) -> float:
     width, height = min(box.width(), 1), min(box.height(), 1)
     corners = np.random.default_rng(0).random((PROBES, 2)) * (box.width() - width, box.height() - height)
     probes = (db.DBox(0, 0, width, height).moved(box.left + x, box.bottom + y) for x, y in corners)
-    found = [sum(1 for _ in islice(shapes.each_overlapping(probe), COUNTED)) for probe in probes]
-    if max(found) == COUNTED:
-        _check_crowding(cell, COUNTED * BLOCK_UM2, db.DBox(0, 0, width, height))
-    return max(shapes.size(), sum(found) / PROBES * box.area() / max(width * height, 1e-12))
+    per_um2 = 0.0
+    for probe in probes:
+        met = [shape.dbbox() for shape in islice(shapes.each_overlapping(probe), COUNTED)]
+        if len(met) == COUNTED:
+            _check_crowding(cell, COUNTED * BLOCK_UM2, probe)
+        per_um2 += sum(1 / ((b.width() + width) * (b.height() + height)) for b in met) / PROBES  # by its odds
+    return max(shapes.size(), per_um2 * box.area())
 
 
 def _check_crowding(cell: db.Cell, shapes: float, box: db.DBox) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Inspection, Measure, Outcome, Signal, Step, Verdict
 from fabinspect.inspectors.layout import familiarity, hotspots
-from fabinspect.inspectors.layout.closeup import closeup
+from fabinspect.inspectors.layout.closeup import closeup, predict
 from fabinspect.inspectors.layout.geometry import Layer
 from fabinspect.inspectors.layout.reading import Box, Submission
 from fabinspect.inspectors.layout.scan import Scan
@@ -50,7 +50,7 @@ class LayoutInspector:
             "layer": survey.layer.name,
             "area_um2": float(f"{survey.drawn_area_um2:.6g}"),
             "area_is_estimate": not survey.is_whole,
-            "scanned_fraction": round(scan.fraction, 4),
+            "scanned_fraction": scan.fraction,
             "tiles": scan.tiles,
             "distinct_tiles": scan.distinct_tiles,
             "peak_probability": round(scan.peak, 3),
@@ -85,17 +85,25 @@ class LayoutInspector:
 
 
 def _steps(survey: Survey, scan: Scan) -> Generator[Step, None, None]:
-    for done in survey.run():
-        yield Step(busy=True, progress=SURVEY_SHARE * done)
-    if survey.drawn_area_um2 < 1e-6:
-        raise survey.nothing_drawn()
-    for done in scan.run():
-        yield Step(
+    """The survey goes first, but lets a batch of tiles by at each pause, so that a short run has some."""
+
+    def step(surveyed: float) -> Step:
+        return Step(
             busy=True,
-            progress=SURVEY_SHARE + (1 - SURVEY_SHARE) * done,
-            findings={"scanned_fraction": round(done, 4), "peak_probability": round(scan.peak, 3)},
+            progress=SURVEY_SHARE * surveyed + (1 - SURVEY_SHARE) * scan.fraction,
+            findings={"scanned_fraction": scan.fraction, "peak_probability": round(scan.peak, 3)},
             failure="the layout has hotspots" if scan.has_hotspots else None,
+            cause="hotspot",
         )
+
+    with closing(scan.run()) as batches:
+        for surveyed in survey.run():
+            next(batches, None)
+            yield step(surveyed)
+        if survey.drawn_area_um2 < 1e-6:
+            raise survey.nothing_drawn()
+        for _ in batches:
+            yield step(1)
 
 
 def _judged(
@@ -130,7 +138,10 @@ def _gallery(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def load(bundle: Bundle) -> LayoutInspector:
-    no_edges = np.zeros((0, 4))  # compiles the rasterisers
+    """Each kernel is run once, to compile it."""
+    no_edges = np.zeros((0, 4))
     area_nm2(no_edges, Box(0, 0, 1, 1))
     familiarity.intricacy(no_edges, (0, 0), (familiarity.GRID_NM, familiarity.GRID_NM))
-    return LayoutInspector(bundle)
+    inspector = LayoutInspector(bundle)
+    predict(inspector.image_network, inspector.settings, np.zeros((64, 64), np.float32), 0)
+    return inspector

@@ -1,6 +1,6 @@
 """The second pass over a layout: every tile through the network, each distinct one once."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import islice, product
 from math import ceil
 from typing import NamedTuple
@@ -26,7 +26,7 @@ MAX_FRAGMENTS = 1_000_000  # past which the layout has failed, and a longer list
 
 
 class Placed(NamedTuple):
-    index: Index
+    at: Index
     tile: Tile
     resist_nm2: float
     unfamiliar: Box | None
@@ -63,10 +63,11 @@ class Scan:
     @property
     def fraction(self) -> float:
         """Of the resist's area."""
-        return 1.0 if self.is_whole else min(self.scanned_nm2 / max(self._survey.resist_nm2, 1), 0.999)
+        share = min(self.scanned_nm2 / max(self._survey.resist_nm2, 1), 0.999)
+        return 1.0 if self.is_whole else float(f"{share:.3g}")
 
-    def run(self) -> Iterator[float]:
-        """Pause after each batch but the last, with the share done."""
+    def run(self) -> Generator[None, None, None]:
+        """Pause after each batch but the last."""
         placed = (tile for block in self._survey.blocks for tile in self._cut(block))
         size = min(TILES_A_WORKER * effective_n_jobs(None), MAX_BATCH)
         batch = list(islice(placed, size))
@@ -85,7 +86,7 @@ class Scan:
                 for key, place in zip(keys, batch, strict=True):
                     self._record(place, self._known[key])
                 if batch := list(islice(placed, size)):
-                    yield self.fraction
+                    yield
         self.is_whole = not batch
 
     def _cut(self, block: Index) -> Iterator[Placed]:
@@ -122,14 +123,14 @@ class Scan:
         return np.asarray(cv2.convertScaleAbs(cover, alpha=FULL))
 
     def _record(self, place: Placed, scored: Scored) -> None:
-        core = self._survey.grid.tile(place.index)
+        core = self._survey.grid.tile(place.at)
         self.tiles += 1
         self.scanned_nm2 += place.resist_nm2
         self.strangeness = max(self.strangeness, place.strangeness)
         if place.unfamiliar:
             self.unfamiliar.append(place.unfamiliar)
         if scored.fragments:
-            self.fragments[place.index] = scored.fragments
+            self.fragments[place.at] = scored.fragments
             self._fragment_count += len(scored.fragments.table)
         if scored.peak > self.peak:
             row, column = scored.peak_cell

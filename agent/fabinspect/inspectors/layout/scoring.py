@@ -70,7 +70,7 @@ class Scorer:
 
 
 def as_bytes(shares: np.ndarray) -> NDArray[np.uint8]:
-    return np.rint(255 * np.clip(shares, 0, 1)).astype(np.uint8)
+    return np.asarray(np.rint(255 * np.clip(shares, 0, 1)), np.uint8)
 
 
 @lru_cache(maxsize=2)

@@ -36,7 +36,7 @@ def grating(
     for site in rng.choice(rows * columns, faults, replace=False):
         x = (site % columns + 1) * SITE_NM + rng.integers(-60, 60)
         y = (site // columns * lines_a_site + 0.5) * pitch
-        length = rng.integers(24, 120)
+        length = int(rng.integers(24, 120))
         match rng.integers(3):
             case 0:  # a neck
                 strokes += [box(x, y, length, width_nm + 2, erases=True), box(x, y, length + 2, fault_nm)]

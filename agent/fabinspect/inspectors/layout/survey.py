@@ -1,7 +1,7 @@
 """The first pass over a layout: its merged area, and the long-range density that backscatter sees."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from math import ceil
 
 import numpy as np
@@ -35,42 +35,46 @@ class Survey:
         self._check_size()
         self.grid = Grid.over(layer)
         self.blocks: list[Index] = []  # in the window, in the order of the scan
-        self.resist_nm2 = 0.0
         self.is_whole = False
-        self._surveyed_nm2 = 0.0
+        self._occupied: set[Index] = set()
         self._covers: dict[Index, Map] = {}  # a pixel a tile
+        self._resist_nm2: dict[Index, float] = {}
         self._edges: dict[Index, Edges] = {}
-        self._kept = 0
+        self._kept = self._work = 0
+        self._blocks_nm2 = self._sampled_nm2 = self._sampled_resist_nm2 = 0.0
 
     def run(self) -> Iterator[float]:
-        """Pause now and then, with the share done."""
-        found = []
-        for index in self.grid.blocks(self.layer, self._context, even_empty=self._inverted):
-            found.append(index)
-            if len(found) > MAX_BLOCKS:
-                raise InputError(
-                    "the layer's shapes spread over more than about 50 mm2: give a `region` (--region)"
-                )
-        self.blocks = [index for index in found if self._part(index).area]
-        work = 0
+        """Pause now and then, with the share done. A scan can begin at the first pause."""
+        found = list(
+            islice(self.grid.blocks(self.layer, self._context, even_empty=self._inverted), MAX_BLOCKS + 1)
+        )
+        if len(found) > MAX_BLOCKS:
+            raise InputError(
+                "the layer's shapes spread over more than about 50 mm2: give a `region` (--region)"
+            )
+        self._occupied = set(found)
+        self.blocks = [index for index in found if self.grid.block(index).within(self.window).area]
+        self._blocks_nm2 = sum(self._part(index).area for index in self.blocks)
         # In random order, so that a survey that is stopped has a fair sample.
-        for done, position in enumerate(np.random.default_rng(0).permutation(len(found))):
-            if work > EDGES_A_PAUSE:
-                work = 0
-                yield done / len(found)
-            work += self._add(found[position]) + EDGES_A_BLOCK
+        for done, position in enumerate(np.random.default_rng(0).permutation(len(self.blocks))):
+            if self._work > EDGES_A_PAUSE:
+                yield done / len(self.blocks)
+                self._work = 0
+            block = self.blocks[position]
+            self._cover(block)
+            self._sampled_nm2 += self._part(block).area
+            self._sampled_resist_nm2 += self._resist_nm2[block]
         self.is_whole = True
 
     @property
-    def drawn_area_um2(self) -> float:
+    def resist_nm2(self) -> float:
         """Exact once the survey is whole, and scaled up from the blocks seen until then."""
-        resist_nm2 = self.resist_nm2
-        if not self.is_whole and self._surveyed_nm2:
-            resist_nm2 *= sum(self._part(index).within(self.layer.extent).area for index in self.blocks)
-            resist_nm2 /= self._surveyed_nm2
-        return (
-            self.window.within(self.layer.extent).area - resist_nm2 if self._inverted else resist_nm2
-        ) / 1e6
+        return self._sampled_resist_nm2 * self._blocks_nm2 / max(self._sampled_nm2, 1e-9)
+
+    @property
+    def drawn_area_um2(self) -> float:
+        whole_nm2 = self.window.within(self.layer.extent).area
+        return (whole_nm2 - self.resist_nm2 if self._inverted else self.resist_nm2) / 1e6
 
     def edges(self, block: Index) -> Edges:
         if block in self._edges:
@@ -86,7 +90,7 @@ class Survey:
         side = 2 * reach + 1
         around = np.zeros((side, BLOCK, side, BLOCK))
         for row, column in product(range(side), repeat=2):
-            around[row, :, column] = self._covers.get((block[0] + column - reach, block[1] + row - reach), 0)
+            around[row, :, column] = self._cover((block[0] + column - reach, block[1] + row - reach))
         apart = np.arange(side * BLOCK) - reach * BLOCK - np.arange(BLOCK)[:, None]
         along_x, along_y = (np.exp(-((apart * step / self._range_nm) ** 2) / 2) for step in self.grid.step)
         weighted = along_y @ around.reshape(side * BLOCK, -1) @ along_x.T
@@ -96,19 +100,20 @@ class Survey:
         column, row = self.grid.tile_at(x_nm, y_nm)
         return float(self.density((column // BLOCK, row // BLOCK))[row % BLOCK, column % BLOCK])
 
-    def _add(self, block: Index) -> int:
-        edges, part = self.edges(block), self._part(block)
-        self._covers[block] = rasterise(edges, self.grid.block(block)[:2], self.grid.step, (BLOCK, BLOCK))
-        if part.area:
-            self.resist_nm2 += area_nm2(edges, part)
-            self._surveyed_nm2 += part.within(self.layer.extent).area
-            if self._kept + len(edges) <= KEPT_EDGES:
+    def _cover(self, block: Index) -> Map | float:
+        """A block is merged when its turn comes, or sooner if the density of a neighbour needs it."""
+        if block in self._occupied and block not in self._covers:
+            edges, part = self.edges(block), self._part(block)
+            self._covers[block] = rasterise(edges, self.grid.block(block)[:2], self.grid.step, (BLOCK, BLOCK))
+            self._resist_nm2[block] = area_nm2(edges, part)
+            self._work += len(edges) + EDGES_A_BLOCK
+            if part.area and self._kept + len(edges) <= KEPT_EDGES:
                 self._edges[block] = edges
                 self._kept += len(edges)
-        return len(edges)
+        return self._covers.get(block, 0)
 
     def _part(self, block: Index) -> Box:
-        return self.grid.block(block).within(self.window)
+        return self.grid.block(block).within(self.window).within(self.layer.extent)
 
     def _check_size(self) -> None:
         layer = self.layer

@@ -1,10 +1,11 @@
 """One tile through every stage, without noise."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from fabinspect.inspectors.layout.maps import Map, as_map, refine
+from fabinspect.inspectors.layout.maps import CELL_NM, TILE_NM, Map, as_map, refine
 from fabinspect.inspectors.layout.twin import filling
 from fabinspect.inspectors.layout.twin.coating import thickness_deviation
 from fabinspect.inspectors.layout.twin.contour import edge_distance_nm, moved
@@ -47,3 +48,12 @@ def solve(drawn: Map, density: float, process: Process) -> Solution:
     cured = cure(imprint, process.etch.depth_nm, process.cure)
     margins = developed, etched, moved(etched, cured.wall_shift_nm)
     return Solution(process, drawn, dose, mould, imprint, cured, margins)
+
+
+@cache
+def wall_bias_nm(process: Process) -> float:
+    """How far the etch and the cure move a lone wall."""
+    half = np.zeros((CELL_NM, TILE_NM), np.float32)
+    half[:, : TILE_NM // 2] = 1
+    solution = solve(half, 0, process)
+    return float((solution.mould.wall_shift_nm + solution.cured.wall_shift_nm)[0, TILE_NM // 2])
