@@ -45,7 +45,8 @@ class Folder:
         self._unlistable: set[str] = set()
 
     def look(self) -> None:
-        known, self.files, unlistable = self.files, {}, {}
+        known, self.files = self.files, {}
+        unlistable: dict[str, str | None] = {}
         for path, version in self._walk(str(self.root), unlistable):
             before = known.get(path)
             unchanged = before and before.version == version
