@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import PurePath
 from types import SimpleNamespace
 
@@ -101,8 +102,8 @@ def test_temporary_hidden_and_special_files_are_left_alone(watch):
     (watch.root / "dangling").symlink_to("nowhere")
     assert not watch.sent()
 
-    (watch.root / "a.csv.part").rename(watch.root / "a.particles.csv")
-    assert watch.sent() == [("a.particles.csv", "1")]
+    (watch.root / "a.csv.part").rename(watch.root / "#7.temp.particles.csv")
+    assert watch.sent() == [("#7.temp.particles.csv", "1")]
 
 
 def test_no_file_is_sent_twice(watch, tmp_path):
@@ -125,9 +126,10 @@ def test_no_file_is_sent_twice(watch, tmp_path):
 
 def test_new_content_and_new_files_are_new_measurements(watch):
     file, ids = watch.root / "a", set()
-    for second, text in enumerate("121"):
+    for text in "121":
+        time.sleep(0.02)  # a tick of the file system's clock
         file.write_text(text)
-        os.utime(file, (second, second))
+        os.utime(file, (0, 0))  # as a copy that keeps its times does
         assert watch.sent() == [("a", text)]
         ids.add(watch.details[0]["id"])
     (watch.root / "b").write_text("1")

@@ -2,14 +2,21 @@
 
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
+import tifffile
 
 from fabinspect.client import Broker, Courier, Spool
+from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
+from fabinspect.inspectors.ars.simulator.scatter import simulate
+from fabinspect.offline import Model
+from tests.system.havoc import query
 from tests.system.rig import FABINSPECT, PATIENCE_S, ROOT, eventually, fabinspect
 from tests.toy.reading import Toy
 
@@ -77,7 +84,7 @@ def test_a_scan_that_stalled_is_sent_anew_and_a_lost_one_is_missed(
         bystander.send("t", {"id": "scan", "part": 0, "value": 1})  # and then the tool lost power
         assert bystander.wait("result", id="scan")["verdict"] == "incomplete"
 
-        with Courier(spool, Broker(url=broker.url), "t") as courier:
+        with Courier(spool, Broker(url=broker.url), "t", on_result=lambda result: 1 / 0) as courier:
             assert courier.wait(PATIENCE_S)
 
     assert bystander.wait("result", id="scan+2")["findings"]["total"] == 3
@@ -127,6 +134,53 @@ def test_nothing_repeats_after_a_kill_or_a_dropped_share(new_agent, bystander, t
     ]
     assert agent.metric("fabinspect_measurements_total") == 2  # since its restart
     assert len(bystander.heard("result", id=first["id"])) == 1
+
+
+def test_kills_at_random_moments_neither_lose_nor_double_a_file(new_agent, toy, inbox, start_watch):
+    def stored():
+        return query(agent.state_dir, "SELECT CAST(body AS TEXT) ->> '$.findings.total' FROM results")
+
+    agent, rng = new_agent({"t": toy}).start(), random.Random(0)
+    for turn in range(3):
+        for number in range(30 * turn, 30 * turn + 30):
+            (inbox / str(number)).write_text(f"{number} 0 0")
+        watch = start_watch(agent, "t", "--settle", "0")
+        printed(watch)
+        time.sleep(rng.uniform(0, 0.05))
+        watch.kill()
+        watch.wait()
+    (inbox / "last").write_text("90")
+    watch = start_watch(agent, "t", "--settle", "0")
+    while not printed(watch)["id"].startswith("last"):
+        pass
+
+    assert sorted(total for (total,) in stored()) == list(range(91))
+
+
+def test_each_kind_gets_the_result_of_inspect(new_agent, inbox, start_watch):
+    rng, models = np.random.default_rng(0), ["zno-nanograss", "bridge-scan", "die-to-die", "nil-risk"]
+    agent = new_agent({name: name for name in models}).start()
+    for name in models:
+        model = Model(name)
+        if name == "zno-nanograss":  # an image, over which the agent steers
+            options = {"file": "a.tif"}
+            tifffile.imwrite(inbox / "a.tif", simulate(Nanograss(), 40, rng))
+        else:  # the reference and the stage's positions lie in the folder too
+            options = model.kind.files.save(
+                model.kind.demo.simulate(model.bundle, rng, faulty=True), inbox / "a"
+            )
+        file = inbox / options.pop("file")
+        options = {key: str(inbox / value) if key == "reference" else value for key, value in options.items()}
+        watch = start_watch(agent, name, "--settle", "0", *(f"--{k}={v}" for k, v in options.items() if v))
+
+        result, offline = printed(watch), model.inspect(file, options)
+        watch.terminate()
+
+        assert (result["verdict"], result["reason"]) == ("fail", offline.reason)
+        assert result["findings"] == json.loads(json.dumps(offline.findings))
+        assert watch.stdout.read() == ""
+        for file in inbox.iterdir():
+            file.unlink()
 
 
 def test_an_unreadable_file_is_invalid_with_an_alarm(new_agent, bystander, inbox, start_watch, data):

@@ -39,6 +39,7 @@ def watch(
     """Send each whole file in a folder to a running agent, once, until SIGTERM or Ctrl-C."""
     import logging
     import signal
+    import threading
     import time
     from functools import partial
 
@@ -75,11 +76,16 @@ def watch(
     logs.configure(settings.log)
 
     def show(result: Result) -> None:
-        typer.echo(result.model_dump_json() if as_json else describe(result, result.id.rpartition("@")[0]))
+        try:
+            typer.echo(
+                result.model_dump_json() if as_json else describe(result, result.id.rpartition("@")[0])
+            )
+        except BrokenPipeError:
+            stop.set()
 
-    stops: list[int] = []
+    stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: stops.append(number))
+        signal.signal(number, lambda *_: stop.set())
     ours = [config, settings.state_dir, bundle.folder, spool, *filter(None, [reference])]
     watched = Folder(folder, settle, ours)
     with (
@@ -97,10 +103,10 @@ def watch(
             companions=getattr(kind.files, "COMPANIONS", ()),
         )
         logging.getLogger(__name__).info("%s: watching %s", tool, folder)
-        while not stops:
+        while not stop.is_set():
             courier.check()
             started = time.monotonic()
             watched.look()
             rest_s = max(POLL_S, REST_PER_LOOK * (time.monotonic() - started))
-            collector.collect(lambda: bool(stops))
+            collector.collect(stop.is_set)
             time.sleep(min(rest_s, LONGEST_REST_S))

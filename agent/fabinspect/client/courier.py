@@ -105,6 +105,9 @@ class Courier:
         for suffix in ("", *RETRY_SUFFIXES):
             name = entry.details["id"][: MAX_ID_LENGTH - len(suffix)] + suffix
             result = await client.play(self._play(entry), **entry.details | Details(id=name))
-            self._on_result(result)
+            try:
+                self._on_result(result)
+            except Exception:  # the caller's mistake must not hold up the measurements behind this one
+                log.exception("%s: on_result failed for %r", self._tool, result.id)
             if result.cause != "stalled":
                 return

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -84,16 +83,16 @@ class Collector:
             digest, fault = self._copy(files, draft)
             if not all(map(folder.is_unchanged, files)):  # also if it was the share that failed the read
                 return False
-            if fault and before and before.digest and before.version[:2] == version[:2]:
-                return True  # it was measured, and has only been locked away since
+            if fault and before and before.version.modified_ns == version.modified_ns:
+                return True  # it has had its result, and only its permissions have changed
             file = Taken(version, digest)
             with self._spool.transaction() as db:
-                if digest and taken.is_known(db, path, file):
+                if (digest and before and before.digest == digest) or taken.has(db, file):
                     taken.note(db, path, file)
                     return True
             draft.write(NOTE_FILE, [json.dumps({"path": str(path), "fault": fault}).encode()])
             self._spool.keep(draft, self._describe(path, file), partial(taken.note, path=path, file=file))
-        if before:
+        if before and before.digest:
             log.warning("%s changed, so it is measured again; if it was not finished, raise --settle", path)
         return True
 
@@ -101,7 +100,7 @@ class Collector:
         """The hash of the content, or why there is none."""
         size = sum(self._folder.files[file].version.size for file in files) + CHUNK_BYTES  # with its note
         if size > self._spool.max_bytes:
-            return b"", f"{files[0]} is too large for the spool: raise --spool-gb"
+            return b"", f"{files[0]} is too large for the spool: raise --spool-gb, then touch it"
         self._spool.check_room(size)
         digest = hashlib.sha256()
         try:
@@ -113,7 +112,7 @@ class Collector:
 
     def _describe(self, path: Path, file: Taken) -> Details:
         # The id follows from the file, so the agent knows a repeat even if the spool is lost.
-        mark = hashlib.sha256(b"%d %b %b" % (file.version.modified_ns, file.digest, os.fsencode(path)))
+        mark = hashlib.sha256(json.dumps([str(path), file.version, file.digest.hex()]).encode())
         name = printable(path.relative_to(self._folder.root).as_posix())[-NAME_IN_ID:]
         details = self._details | Details(id=f"{name}@{mark.hexdigest()[:12]}")
         with contextlib.suppress(InputError, ValueError, OverflowError, OSError):  # a clock gone wild

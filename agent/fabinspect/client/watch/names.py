@@ -8,8 +8,8 @@ from fabinspect.protocol.envelope import Details, Point
 from fabinspect.strict import validate
 
 TEMPORARY = re.compile(
-    r"^[.~#$]|~$|\.(tmp|temp|part|partial|filepart|crdownload|download|swp|lock|lck|bak)(\.|$)"
-    r"|^(thumbs\.db|desktop\.ini|system volume information|lost\+found)$",
+    r"^[.~]|~$|^#.*#$|\.(tmp|part|partial)(\.|$)|\.(temp|filepart|crdownload|download|swp|lock|lck|bak)$"
+    r"|^(thumbs\.db|desktop\.ini|\$recycle\.bin|system volume information|lost\+found)$",
     re.IGNORECASE,
 )
 NUMBER = r"[+-]?\d+(?:\.\d+)?"

@@ -9,14 +9,25 @@ from typing import NamedTuple
 from fabinspect.client.watch.folder import Version
 
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS taken (path BLOB PRIMARY KEY, version TEXT NOT NULL, digest BLOB NOT NULL);
-CREATE INDEX IF NOT EXISTS taken_by_digest ON taken (digest);
+CREATE TABLE IF NOT EXISTS taken (
+    path BLOB PRIMARY KEY,
+    version TEXT NOT NULL,
+    digest BLOB NOT NULL,
+    identity TEXT
+);
+CREATE INDEX IF NOT EXISTS taken_by_identity ON taken (identity);
 """
 
 
 class Taken(NamedTuple):
     version: Version
-    digest: bytes
+    digest: bytes  # empty if the file could not be read
+
+    @property
+    def identity(self) -> str | None:
+        """What a file keeps when it is renamed, and a copy does not. Some shares give no inode."""
+        inode, modified_ns = self.version.inode, self.version.modified_ns
+        return f"{inode} {modified_ns} {self.digest[:16].hex()}" if inode and self.digest else None
 
 
 def at(db: Connection, path: Path) -> Taken | None:
@@ -24,17 +35,11 @@ def at(db: Connection, path: Path) -> Taken | None:
     return Taken(Version(*json.loads(row[0])), row[1]) if row else None
 
 
-def is_known(db: Connection, path: Path, file: Taken) -> bool:
-    """The same content under the same name, or the very same file under a new one."""
-    for known_path, version in db.execute("SELECT path, version FROM taken WHERE digest = ?", (file.digest,)):
-        known = Version(*json.loads(version))
-        was_moved = (known.inode, known.modified_ns) == (file.version.inode, file.version.modified_ns)
-        if known_path == os.fsencode(path) or (was_moved and known.inode):
-            return True
-    return False
+def has(db: Connection, file: Taken) -> bool:
+    """Under any name."""
+    return bool(db.execute("SELECT 1 FROM taken WHERE identity = ?", (file.identity,)).fetchone())
 
 
 def note(db: Connection, path: Path, file: Taken) -> None:
-    db.execute(
-        "REPLACE INTO taken VALUES (?, ?, ?)", (os.fsencode(path), json.dumps(file.version), file.digest)
-    )
+    row = (os.fsencode(path), json.dumps(file.version), file.digest, file.identity)
+    db.execute("REPLACE INTO taken VALUES (?, ?, ?, ?)", row)
