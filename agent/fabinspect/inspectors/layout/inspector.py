@@ -73,8 +73,8 @@ class LayoutInspector:
             misfit=scan.strangeness,
             doubt=min(scan.peak / limit, (1 - scan.peak) / (1 - limit)),
             evidence={
-                "overview": scan.overview,
-                "overview_pixel_um": scan.overview_pixel_nm / 1000,
+                "overview": scan.overview.maps,
+                "overview_pixel_um": scan.overview.pixel_nm / 1000,
                 "window_um": survey.window.um,
                 "coverage": self.settings.coverage,
                 "closeups": [
