@@ -127,7 +127,7 @@ class Agent:
 class Bystander:
     """A plain paho client, which shares no code with ours and hears every reply."""
 
-    REPLIES = ("result", "alarm", "command", "progress", "status", "open_alarms", "holds")
+    REPLIES = ("result", "alarm", "command", "progress", "status", "open_alarms", "hold", "holds")
 
     def __init__(self, port):
         self.messages = []

@@ -72,6 +72,6 @@ def _account(file: Path, results: list[Result], layout: WaferLayout) -> Iterator
     found = [flaw for result in results for flaw in flaws(result) or ()]
     yield f"{file}: {len(found):,} defect{'s' * (len(found) != 1)}"
     if any("x_um" not in flaw for flaw in found):
-        yield "warning: the size of a pixel is not known, so each stands for 1 um: give pixel_nm"
+        yield "warning: the size of a pixel is not known, so each stands for 1 um: give it in the recipe"
     if any(result.die and not layout.pitch_mm(result) for result in results):
         yield "warning: the die pitch is not known, so all lie in die 0,0: give the tool's wafer.die_mm"

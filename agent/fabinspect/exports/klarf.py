@@ -27,6 +27,8 @@ CLASSES = (
     "bridge",
     "pinch",
     "void",
+    "bright_spot",
+    "dark_spot",
 )
 # The format has no escapes, so what would end a string or a record is percent-encoded.
 PLAIN = "".join(set(string.punctuation) - set('";%\\')) + " "

@@ -21,6 +21,7 @@ class Chart(NamedTuple):
     frozen_after: int | None
     centre: float | None
     sigma: float | None
+    skewness: float
 
     @property
     def name(self) -> str:
@@ -28,7 +29,11 @@ class Chart(NamedTuple):
 
     @property
     def baseline(self) -> Baseline | None:
-        return None if self.centre is None or self.sigma is None else Baseline(self.centre, self.sigma)
+        return (
+            None
+            if self.centre is None or self.sigma is None
+            else Baseline(self.centre, self.sigma, self.skewness)
+        )
 
 
 class ChartedLot(NamedTuple):
@@ -88,7 +93,7 @@ def latest(db: Database, chart: Chart, limit: int, up_to: int | None = None) -> 
 
 def freeze(db: Database, chart: Chart, baseline: Baseline, last_point: int) -> None:
     db.execute(
-        "UPDATE charts SET centre = ?, sigma = ?, frozen_after = ? WHERE key = ?",
+        "UPDATE charts SET centre = ?, sigma = ?, skewness = ?, frozen_after = ? WHERE key = ?",
         (*baseline, last_point, chart.key),
     )
 

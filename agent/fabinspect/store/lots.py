@@ -13,7 +13,7 @@ VISIT = "key, lot, tool, model, last_at"
 # Welford's update. In an UPDATE, every column on the right still has its old value.
 ADD_VALUE = """
     INSERT INTO tallies
-    VALUES (:visit, :wafer, :measure, 1, :value, 0, :value, :value, :area_cm2, :is_count, :low, :high)
+    VALUES (:visit, :wafer, :measure, :place, 1, :value, 0, :value, :value, :area_cm2, :is_count, :low, :high)
     ON CONFLICT DO UPDATE SET
         n = n + 1,
         mean = mean + (:value - mean) / (n + 1),
@@ -46,9 +46,9 @@ def add(db: Database, result: Result) -> None:
         (visit, wafer, result.verdict.value),
     )
     if result.verdict in MEASURED:
-        place = {"visit": visit, "wafer": wafer, "area_cm2": inspected_cm2(result.findings)}
-        for name, measure in result.measures.items():
-            db.execute(ADD_VALUE, {"measure": name, **place, **measure._asdict()})
+        wafer_of = {"visit": visit, "wafer": wafer, "area_cm2": inspected_cm2(result.findings)}
+        for place, (name, measure) in enumerate(result.measures.items()):
+            db.execute(ADD_VALUE, {"measure": name, "place": place, **wafer_of, **measure._asdict()})
 
 
 def visits(db: Database, lot: str, tool: str | None = None) -> list[Visit]:
@@ -83,7 +83,7 @@ def tallies(db: Database, visit: int) -> dict[str, dict[str, Tally]]:
     found: dict[str, dict[str, Tally]] = defaultdict(dict)
     columns = ", ".join(Tally._fields)
     for measure, wafer, *tally in db.execute(
-        f"SELECT measure, wafer, {columns} FROM tallies WHERE visit = ?", (visit,)
+        f"SELECT measure, wafer, {columns} FROM tallies WHERE visit = ? ORDER BY place", (visit,)
     ):
         found[measure][wafer] = Tally(*tally)
     return found

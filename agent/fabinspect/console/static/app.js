@@ -24,6 +24,8 @@ const PAGES = {
 const AT_ONCE = ["refresh", "link", "alarm", "hold"];
 const CALM_MS = 1000; // a stream of results redraws the page no more often
 
+// All are loaded now, since a browser never tries again a module that failed while the agent was away.
+const modules = Object.fromEntries(Object.keys(PAGES).map((name) => [name, import(`./pages/${name}.js`)]));
 const main = document.querySelector("main");
 const element = (id) => document.getElementById(id);
 let shown = { hash: null, live: [] };
@@ -56,7 +58,7 @@ async function draw() {
 
 async function render(name, params) {
   try {
-    const { title, live = [], render } = await import(`./pages/${name}.js`);
+    const { title, live = [], render } = await modules[name];
     return { title, live, content: await render(params) };
   } catch (error) {
     return { title: "Problem", live: ["heartbeat", "result"], content: card(empty(h("span", { class: "problem" }, error.message))) };

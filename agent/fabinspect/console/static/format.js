@@ -7,7 +7,7 @@ export function number(value, digits = 5) {
   if (value == null) return null;
   if (value !== 0 && (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e7)) return value.toExponential(2);
   const precision = Math.abs(value) >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  return value.toLocaleString("en", precision);
+  return (value + 0).toLocaleString("en", precision); // adding 0 drops the sign of -0
 }
 
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -8,6 +8,7 @@ from typing import NamedTuple
 GROSS_SIGMAS = 5  # a lot this far from the median is an excursion, and would blind the chart
 SD_PER_MAD = 1.4826  # of a normal distribution
 DISPERSION_Z = 2.33  # counts are taken as Poisson unless that is refuted at the 1 % level
+SKEWNESS_Z = 1.96  # and lot means as symmetric, unless that is refuted at the 5 % level
 ROUNDING = 1e-9  # a relative spread below this is none
 NORMAL_COUNT = 15  # from this many expected on, textbook limits keep their rate of false alarms
 
@@ -22,14 +23,15 @@ class Point(NamedTuple):
 class Baseline(NamedTuple):
     centre: float
     sigma: float  # of a point; for counts, of one with an exposure of 1
+    skewness: float = 0  # of lot means, if the baseline showed any
 
     def sigma_of(self, point: Point) -> float:
         return self.sigma / math.sqrt(point.exposure or 1)
 
     def skewness_of(self, point: Point) -> float:
-        """That of a negative binomial count, which is Poisson at a dispersion of 1."""
+        """Counts are negative binomial, which is Poisson at a dispersion of 1."""
         if point.exposure is None:
-            return 0
+            return self.skewness
         expected, dispersion = self.centre * point.exposure, self.sigma**2 / self.centre
         skewness = (2 * dispersion - 1) / math.sqrt(dispersion * expected)
         return skewness if skewness > NORMAL_COUNT**-0.5 else 0
@@ -42,7 +44,11 @@ def fit(points: Sequence[Point]) -> Baseline | None:
         return _of_counts(usual)
     values = [point.value for point in usual]
     centre, sigma = statistics.fmean(values), statistics.stdev(values)
-    return Baseline(centre, sigma) if sigma > ROUNDING * abs(centre) else None
+    if sigma <= ROUNDING * abs(centre):
+        return None
+    n = len(values)
+    skewness = sum(((value - centre) / sigma) ** 3 for value in values) * n / ((n - 1) * (n - 2))
+    return Baseline(centre, sigma, skewness if abs(skewness) > SKEWNESS_Z * math.sqrt(6 / n) else 0)
 
 
 def _of_counts(points: Sequence[Point]) -> Baseline:

@@ -38,8 +38,8 @@ def judge(
         z = (point.value - baseline.centre) / sigma
         ewma += weight * (z - ewma)
         recent.append(z)
-        lone_limits = -lone_width, _skewed(lone_width, skewness)
-        ewma_limits = -ewma_sd * ewma_width, ewma_sd * _skewed(ewma_width, ewma_skew * skewness)
+        lone_limits = _limits(lone_width, skewness)
+        ewma_limits = [ewma_sd * limit for limit in _limits(ewma_width, ewma_skew * skewness)]
         signals = []
         if "shewhart" in settings.rules and (side := _side(z, *lone_limits)):
             signals.append(f"the lot is {side} the control limit")
@@ -56,8 +56,8 @@ def judge(
 
 def _runs(recent: Sequence[float], skewness: float) -> Iterator[str]:
     for needed, window, sigmas in WESTERN_ELECTRIC:
-        sides = [_side(z, -sigmas, _skewed(sigmas, skewness)) for z in recent[-window:]]
-        # Few defects are below their mean most of the time, so such a run says nothing.
+        sides = [_side(z, *_limits(sigmas, skewness)) for z in recent[-window:]]
+        # Skewed values lie on one side of their mean most of the time, so a run says nothing.
         if sides[-1] and sides.count(sides[-1]) >= needed and (sigmas or not skewness):
             lots = f"{needed} of {window} lots are" if window > 1 else "the lot is"
             yield f"{lots} {f'over {sigmas} sigma ' if sigmas else ''}{sides[-1]} the centre"
@@ -67,9 +67,10 @@ def _side(z: float, low: float, high: float) -> str | None:
     return "above" if z > high + TIE else "below" if z < low - TIE else None
 
 
-def _skewed(sigmas: float, skewness: float) -> float:
-    """The upper limit that leaves a normal distribution's tail (Cornish and Fisher 1938)."""
-    return sigmas + skewness * (sigmas**2 - 1) / 6
+def _limits(sigmas: float, skewness: float) -> tuple[float, float]:
+    """That on the side of a long tail moves out, to be passed no more often (Cornish and Fisher 1938)."""
+    shift = skewness * (sigmas**2 - 1) / 6
+    return -sigmas + min(shift, 0), sigmas + max(shift, 0)
 
 
 def _shared(sigmas: float, charts: int) -> float:

@@ -25,7 +25,7 @@ export async function render() {
   ]);
   const down = tools.filter(({ state }) => ["offline", "unreachable"].includes(state)).length;
   const drifting = charts.filter((chart) => chart.status === "drifting");
-  const featured = drifting[0] ?? charts.find((chart) => chart.cp != null) ?? charts[0];
+  const featured = drifting[0] ?? charts.find((chart) => chart.tool === tools[0]?.tool) ?? charts[0];
   const sections = [
     h("div", { class: "tools" }, tools.map(toolCard)),
     columns(

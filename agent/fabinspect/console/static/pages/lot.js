@@ -22,7 +22,7 @@ export async function render({ lot, measure }) {
         holdAction(lot, [...new Set([...visits, ...tools].map(({ tool }) => tool))]),
       ),
     ),
-    holds.filter(({ state }) => state === "held").map(holdNotice),
+    holdNotice(holds.filter(({ state }) => state === "held")),
     visits.map((visit) => visitCard(visit, measure)),
     card("Alarms", alarmTable(alarms, "This lot has raised no alarm.")),
     released.length > 0 && card("Earlier holds", table(["Tool", "Held", "Released", "By", "Why"], released.map(releaseRow))),

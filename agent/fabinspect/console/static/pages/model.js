@@ -2,7 +2,7 @@
 
 import { get, post } from "../api.js";
 import { apart, card, columns, empty, facts, h, link, lotLink, muted, row, stack, table, wide } from "../dom.js";
-import { amount, capital, number, quantity, time } from "../format.js";
+import { amount, number, quantity, time } from "../format.js";
 import { action, NOTE } from "../parts/ask.js";
 import { badge } from "../parts/badges.js";
 import { healthBadge, modelName } from "../parts/models.js";
@@ -74,7 +74,7 @@ function compared({ compared, disagreed, differences, disagreements }) {
     `${quantity(name).label}, shadow less live`,
     [`${mean > 0 ? "+" : ""}${amount(name, mean, 3)} `, muted(`rms ${number(rms, 3)}`)],
   ];
-  const line = (each) => [...measurement(each), badge(each.live_verdict), badge(each.verdict), wide(capital(each.reason ?? each.live_reason))];
+  const line = (each) => [...measurement(each), badge(each.live_verdict), badge(each.verdict), wide(each.reason ? `Shadow: ${each.reason}` : `Live: ${each.live_reason}`)];
   return [
     facts({
       Compared: number(compared),

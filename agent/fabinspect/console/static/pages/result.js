@@ -1,11 +1,11 @@
 // One measurement and its evidence.
 
 import { get, url } from "../api.js";
-import { apart, card, columns, empty, facts, h, link, lotLink, row, stack, table } from "../dom.js";
+import { apart, card, columns, facts, h, link, lotLink, row, stack, table } from "../dom.js";
 import { amount, heading, number, quantity, time } from "../format.js";
-import { refresh } from "../live.js";
 import { alarmTable } from "../parts/alarms.js";
 import { badge } from "../parts/badges.js";
+import { evidenceCards } from "../parts/evidence.js";
 import { holdNotice } from "../parts/holds.js";
 import { labelCard } from "../parts/label.js";
 
@@ -13,8 +13,6 @@ const ROWS_SHOWN = 50;
 const VALUES_SHOWN = 12;
 
 export const title = "Result";
-
-let evidence = {}; // of one result. Drawing it takes a moment, for which the page does not wait
 
 export async function render({ key }) {
   const { result, alarms, holds } = await get(`/results/${encodeURIComponent(key)}`);
@@ -25,7 +23,7 @@ export async function render({ key }) {
       row(h("h1", {}, `Measurement on ${tool}`), badge(result.verdict)),
       row(h("a", { class: "button", href: url(`/results/${encodeURIComponent(key)}`) }, "JSON")),
     ),
-    holds.map(holdNotice),
+    holdNotice(holds),
     card(
       result.reason && h("p", { class: "sentence" }, result.reason),
       facts({
@@ -39,34 +37,14 @@ export async function render({ key }) {
         Id: result.id,
       }),
     ),
-    alarms.length > 0 && card("Alarm", alarmTable(alarms)),
+    alarms.length > 0 && card(null, alarmTable(alarms)),
     columns(
-      pictures(key),
+      evidenceCards(key),
       values.length > 0 && card("Findings", facts(Object.fromEntries(values.map(([name, finding]) => [heading(name), brief(finding)])))),
       lists.map(listCard),
       await labelCard(key, result).catch((error) => card("Label", empty(error.message))),
     ),
   );
-}
-
-function pictures(key) {
-  const base = `/results/${encodeURIComponent(key)}`;
-  if (evidence.key !== key) {
-    const asked = (evidence = { key });
-    get(`${base}/evidence`)
-      .then((made) => Object.assign(asked, made), (error) => (asked.problem = error.message))
-      .then(refresh);
-  }
-  if (!evidence.pictures) return card("Evidence", empty(evidence.problem ? `No pictures: ${evidence.problem}.` : "Drawing…"));
-  const picture = (name, at) => {
-    const src = url(`${base}/pictures/${at}`);
-    return card(name, h("figure", {}, h("a", { href: src }, h("img", { src, alt: name }))));
-  };
-  const attachment = (suffix, at) => h("a", { class: "button", href: url(`${base}/attachments/${at}`) }, `.${suffix}`);
-  return [
-    evidence.pictures.length ? evidence.pictures.map(picture) : card("Evidence", empty("This result has nothing to draw.")),
-    evidence.attachments.length > 0 && card("Files", row(evidence.attachments.map(attachment))),
-  ];
 }
 
 const isTable = (finding) => Array.isArray(finding) && finding[0]?.constructor === Object;

@@ -1,12 +1,15 @@
 // A control chart: each lot, the moving average, and the limits of both.
 
 import { address, apart, card, empty, h, muted, row, svg } from "../dom.js";
-import { amount, heading, number, time } from "../format.js";
+import { amount, heading, time } from "../format.js";
 import { badge } from "./badges.js";
 import { extent, hotspot, label, legend, mark, path, plot, scale, stroke, swatch, ticks } from "./plot.js";
 
 const [WIDTH, HEIGHT, LEFT, BOTTOM] = [660, 230, 58, 206];
 const MAX_LABELS = 7;
+
+const tickLabel = (value) =>
+  value.toLocaleString("en", { notation: Math.abs(value) >= 1e5 ? "compact" : "standard", maximumSignificantDigits: 6 });
 
 export function chartCard(chart, ...actions) {
   const { points, status, baseline_lots, cp, cpk } = chart;
@@ -52,7 +55,7 @@ function controlChart({ points, centre, measure, rules, recipe_limits }) {
       `Control chart of ${heading(measure)}`,
       "",
       svg("rect", { class: "shade", x: LEFT, width: x(inBaseline - 0.5) - LEFT, height: BOTTOM }),
-      ticks(range, 5).map((value) => [across("grid", value), label(LEFT - 8, y(value), "end", number(value, 6))]),
+      ticks(range, 5).map((value) => [across("grid", value), label(LEFT - 8, y(value), "end", tickLabel(value))]),
       points.map(({ lot }, at) => at % every === 0 && label(x(at), BOTTOM + 14, "middle", lot.length > 11 ? `…${lot.slice(-10)}` : lot)),
       hasEwma && path("band", [...steps("ewma_high"), ...steps("ewma_low").reverse()]),
       hasShewhart && [path("limit", steps("low")), path("limit", steps("high"))],

@@ -1,7 +1,7 @@
 // Holds on lots, and their release.
 
 import { post } from "../api.js";
-import { apart, h, lotLink, row } from "../dom.js";
+import { h, lotLink, table, wide } from "../dom.js";
 import { time } from "../format.js";
 import { WHY, action } from "./ask.js";
 import { badge } from "./badges.js";
@@ -22,12 +22,12 @@ export const holdAction = (lot, tools) =>
     send: (values) => post("/holds/place", { ...values, lot }),
   });
 
-export const holdNotice = (hold) =>
-  h(
-    "section",
-    { class: "card notice bad" },
-    apart(
-      row(badge("held"), h("p", {}, "Lot ", lotLink(hold.lot), ` is on hold at ${hold.tool} since ${time(hold.held_at)}: ${hold.reason}`)),
-      releaseAction(hold),
-    ),
-  );
+const holdRow = (hold) => [
+  badge("held"),
+  h("span", {}, "Lot ", lotLink(hold.lot), ` at ${hold.tool}, since ${time(hold.held_at)}`),
+  wide(hold.reason),
+  releaseAction(hold),
+];
+
+export const holdNotice = (holds) =>
+  holds.length > 0 && h("section", { class: "card notice bad holds" }, table([], holds.map(holdRow)));

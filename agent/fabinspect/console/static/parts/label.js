@@ -66,7 +66,7 @@ function markTable({ name, columns, found }, labelled, save) {
     action("Not real", { title: "Take this one off the list", send: ({ who }) => save(who, marks.filter((other) => other !== mark)) }),
   ];
   return [
-    h("p", { class: "muted" }, `${labelled ? "Labelled" : "Not confirmed: the model's"} ${name}: ${number(marks.length)}`),
+    h("p", { class: "muted" }, labelled ? `Labelled ${name}: ${number(marks.length)}` : `The model's ${name}, not yet confirmed: ${number(marks.length)}`),
     marks.length > 0 && table([...columns.map(heading), ""], marks.slice(0, MARKS_SHOWN).map(line)),
     row(
       action("Add a missed one", { title: `Add to the ${name}`, verb: "Add", fields: columns.map(field), send: (values) => save(values.who, [...marks, markIn(values)]) }),

@@ -45,7 +45,7 @@ function wafer(layout, project, name, inside, ...above) {
 function cell(site, others) {
   let corners = [[-1, -1], [1, -1], [1, 1], [-1, 1]].map((corner) => corner.map((side) => side * RADIUS));
   for (const other of others) {
-    const beyond = ([x, y]) => (x - site[0]) ** 2 + (y - site[1]) ** 2 - (x - other[0]) ** 2 - (y - other[1]) ** 2;
+    const beyond = ([x, y]) => (2 * x - site[0] - other[0]) * (other[0] - site[0]) + (2 * y - site[1] - other[1]) * (other[1] - site[1]);
     if (!corners.some((corner) => beyond(corner) > 0)) continue;
     corners = corners.flatMap((from, at) => {
       const to = corners[(at + 1) % corners.length];

@@ -24,6 +24,7 @@ CREATE TABLE tallies (
     visit INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
     wafer TEXT NOT NULL,
     measure TEXT NOT NULL,
+    place INTEGER NOT NULL,  -- among the result's measures, of which the first matters most
     n INTEGER NOT NULL,
     mean REAL NOT NULL,
     squares REAL NOT NULL,
@@ -47,6 +48,7 @@ CREATE TABLE charts (
     frozen_after INTEGER,  -- the last point of the baseline, once it is whole
     centre REAL,
     sigma REAL,
+    skewness REAL NOT NULL DEFAULT 0,
     UNIQUE (tool, model, measure, is_density)
 );
 
