@@ -76,6 +76,7 @@ def test_every_faulty_row_is_listed_and_nothing_is_imported(desk):
         ("id,layer_1", "convert it to the unit of layer_1_nm"),
         ("id,thickness", "has no labels.*layer_1_nm"),
         ("file,layer_1_nm", "needs a column id"),
+        ("id,layer_1_nm,model_sha256", "the model's own answer"),
         ("id,id", "more than one column id"),
     ],
 )
@@ -129,8 +130,8 @@ def test_defects_are_given_whole_or_as_missed_and_a_passed_sample_is_clean(tmp_p
         name: random_pair(rng, defects=count)[0]
         for name, count in [("a", 2), ("b", 0), ("c", 0), ("d", 0), ("e", 0)]
     }
-    found = [desk.measure(name, pair) for name, pair in pairs.items()][0].findings["defects"]
-    sure = sum(defect["certain"] for defect in found)
+    results = {name: desk.measure(name, pair) for name, pair in pairs.items()}
+    sure = sum(defect["certain"] for defect in results["a"].findings["defects"])
     (tmp_path / "b.csv").write_text("x_px,y_px,class,width_nm\n5,6,Particle,40\n")
 
     text = (

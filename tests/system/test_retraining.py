@@ -48,9 +48,11 @@ def test_a_drift_is_noticed_learnt_shadowed_and_promoted_with_a_way_back(new_age
 
     sectioned = process.wafers(30, seed=3, drift=DRIFT)
     measure("tem", sectioned)
-    rows = [f"tem,{wafer},{tem_nm}" for wafer, (_, tem_nm) in enumerate(sectioned)]
+    references = {"before": usual[:20], "tem": sectioned}  # the job must not learn from the older ones
+    rows = [f"{lot},{wafer},{nm}" for lot in references for wafer, (_, nm) in enumerate(references[lot])]
     (tmp_path / "tem.csv").write_text("\n".join(["lot,wafer,layer_1_nm", *rows]))
     run("labels", "import", tmp_path / "tem.csv")
+    eventually(lambda: agent.metric("fabinspect_model_label_error") > 0)
     job = subprocess.run(
         [TRAIN, "retrain", agent.config, "se", "--jobs", "1"], capture_output=True, text=True
     )
@@ -69,6 +71,3 @@ def test_a_drift_is_noticed_learnt_shadowed_and_promoted_with_a_way_back(new_age
     run("model", "rollback")
     for old, again in zip(old_results, measure("rolled-back", drifted), strict=True):
         assert all(old[key] == again[key] for key in ("model", "verdict", "findings"))
-    print(
-        f"rmse_nm: {before_nm:.3f}, drifted {rmse_nm(old_results, drifted):.3f}, then {rmse_nm(new_results, drifted):.3f}"
-    )

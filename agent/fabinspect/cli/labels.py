@@ -1,12 +1,15 @@
 """`fabinspect labels`. They work on the state folder, whether the agent runs or not."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fabinspect.cli import filters, listing, shell
 from fabinspect.cli.opening import journal_of
+
+if TYPE_CHECKING:
+    from fabinspect.quality.audit import Signature
 
 app = shell.command_group("Attach labels to stored measurements, and export them for training.")
 
@@ -20,20 +23,23 @@ def import_(
         bool, typer.Option("--replace", help="Change labels that are already stored.")
     ] = False,
     who: listing.Who = None,
+    why: listing.Why = "",
 ) -> None:
     """Attach a table of labels: all of it, or nothing and a list of the rows at fault."""
-    import getpass
-
     from fabinspect.labelling.importing import import_labels
 
     with journal_of(config, tool, writable=True) as (db, state_dir):
-        done = import_labels(db, state_dir, tool, file, who or getpass.getuser(), replace=replace)
+        done = import_labels(db, state_dir, tool, file, _signature(who, why), replace=replace)
     typer.echo(f"{done.changed} labelled, {done.unchanged} already so, {done.blank_rows} rows left blank")
 
 
 @app.command()
 def remove(
-    config: shell.Config, tool: shell.Tool, ids: Annotated[list[str], typer.Argument(metavar="ID...")]
+    config: shell.Config,
+    tool: shell.Tool,
+    ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    who: listing.Who = None,
+    why: listing.Why = "",
 ) -> None:
     """Take the labels off these measurements."""
     from fabinspect.labelling.subjects import Subjects
@@ -44,7 +50,7 @@ def remove(
         keys = [subjects.by_id(tool, measurement).key for measurement in ids]
         with db:
             db.execute("BEGIN IMMEDIATE")
-            removed = sum(labels.remove(db, key) for key in keys)
+            removed = labels.remove(db, tool, keys, _signature(who, why))
     typer.echo(f"{removed} removed")
 
 
@@ -83,3 +89,11 @@ def export(
             raise InputError(f"{tool} has no labelled measurements to export: see `fabinspect labels import`")
         file = exporting.export(db, state_dir, selection, out)
     typer.echo(f"{len(selection.measurements)} measurements in {file}")
+
+
+def _signature(who: str | None, why: str) -> "Signature":
+    from fabinspect.cli.calling import signed
+    from fabinspect.quality.audit import Signature
+    from fabinspect.strict import validate
+
+    return validate(Signature, signed(who, why))

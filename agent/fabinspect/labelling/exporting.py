@@ -33,7 +33,7 @@ def select(db: Database, state_dir: Path, tool: str, since: datetime | None, waf
     lineup = lineups.standing(db, tool)
     form = Subjects(db, state_dir).form(lineup.serving.sha256)
     numbers = {quantity.column for quantity in form.quantities}
-    chosen, seen, left_out = [], set(), Counter[str]()
+    chosen, seen, left_out = [], set[object](), Counter[str]()
     for labelled in labels.newest_first(db, tool, since):
         result, label = labelled.result, labelled.label
         wafer = (result.lot, result.wafer) if result.wafer else result.id

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fabinspect.errors import InputError
 from fabinspect.labelling.rows import Row
 from fabinspect.labelling.subjects import Subject, Subjects
+from fabinspect.quality.audit import Signature
 from fabinspect.quality.labels import Form, Label, Mark
 from fabinspect.store import labels, lineups
 from fabinspect.store.database import Database
@@ -46,7 +47,7 @@ class Claim:
 
 
 def import_labels(
-    db: Database, state_dir: Path, tool: str, file: Path, who: str, *, replace: bool
+    db: Database, state_dir: Path, tool: str, file: Path, by: Signature, *, replace: bool
 ) -> Imported:
     subjects = Subjects(db, state_dir)
     table = _read(file, subjects.form(lineups.standing(db, tool).serving.sha256))
@@ -73,8 +74,7 @@ def import_labels(
         )
     with db:  # only now, so that the agent's own commits never wait for the checks
         db.execute("BEGIN IMMEDIATE")
-        for entry in changed:
-            labels.put(db, entry, who)
+        labels.put(db, tool, changed, by)
     return Imported(len(changed), len(claims) - len(changed), blank_rows)
 
 
@@ -87,6 +87,11 @@ def _read(file: Path, form: Form) -> Table:
     if "id" not in columns and not columns >= {"lot", "wafer"}:
         raise InputError(
             f"{file} needs a column id, or lot and wafer; its columns are {listed(table.columns)}"
+        )
+    if "model_sha256" in columns and (answers := [name for name in form.columns if name in columns]):
+        raise InputError(
+            f"{file} is an export of results, where {answers[0]} is the model's own answer: "
+            "keep only the column id, and add what the references say"
         )
     wanted = [*form.columns, *(form.marking.position if form.marking else ())]
     stems = {

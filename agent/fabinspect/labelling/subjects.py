@@ -41,6 +41,7 @@ class Subjects:
     def __init__(self, db: Database, state_dir: Path) -> None:
         self._db, self._state_dir = db, state_dir
         self._forms: dict[str, Form] = {}
+        self._found: dict[object, list[Subject]] = {}
 
     def form(self, sha256: str) -> Form:
         if sha256 not in self._forms:
@@ -78,9 +79,10 @@ class Subjects:
         return found[0]
 
     def _select(self, condition: str, *values: object) -> list[Subject]:
-        return list(
-            map(self._subject, self._db.execute(f"SELECT key, body FROM results WHERE {condition}", values))
-        )
+        if (key := (condition, *values)) not in self._found:  # many rows may name one wafer or measurement
+            rows = self._db.execute(f"SELECT key, body FROM results WHERE {condition}", values)
+            self._found[key] = list(map(self._subject, rows))
+        return self._found[key]
 
     def _subject(self, row: sqlite3.Row) -> Subject:
         result = Result.model_validate_json(row["body"])

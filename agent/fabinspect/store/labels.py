@@ -1,14 +1,16 @@
 """Stored labels. A label pins its measurement, so that retention spares the raw input."""
 
-import time
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from fabinspect.protocol.replies import Result
+from fabinspect.quality.audit import Signature
 from fabinspect.quality.labels import Label
-from fabinspect.store import results
+from fabinspect.store import audit, results
 from fabinspect.store.database import Database
+
+SUBJECT = "labels"  # in the audit trail
 
 
 class Entry(NamedTuple):
@@ -29,18 +31,25 @@ def get(db: Database, key: int) -> Label | None:
     return Label.model_validate_json(row[0]) if row else None
 
 
-def put(db: Database, entry: Entry, who: str) -> None:
-    db.execute(
-        "REPLACE INTO labels SELECT key, tool, ?, ?, ?, ?, ? FROM results WHERE key = ?",
-        (time.time(), who, entry.label.decision, entry.error, entry.label.model_dump_json(), entry.key),
-    )
-    results.pin(db, entry.key, _holder(entry.key))
+def put(db: Database, tool: str, entries: Sequence[Entry], by: Signature) -> None:
+    now = datetime.now(UTC)
+    for key, label, error in entries:
+        row = (key, tool, now.timestamp(), by.who, label.decision, error, label.model_dump_json())
+        db.execute("REPLACE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        results.pin(db, key, _holder(key))
+    if entries:
+        audit.record(db, SUBJECT, tool, f"labelled {len(entries)}", by, now)
 
 
-def remove(db: Database, key: int) -> bool:
-    """Whether it had a label."""
-    results.unpin(db, _holder(key))
-    return db.execute("DELETE FROM labels WHERE result = ?", (key,)).rowcount > 0
+def remove(db: Database, tool: str, keys: Iterable[int], by: Signature) -> int:
+    """Returns how many had a label."""
+    count = 0
+    for key in keys:
+        results.unpin(db, _holder(key))
+        count += db.execute("DELETE FROM labels WHERE result = ?", (key,)).rowcount
+    if count:
+        audit.record(db, SUBJECT, tool, f"removed {count}", by, datetime.now(UTC))
+    return count
 
 
 def newest_first(db: Database, tool: str, since: datetime | None = None) -> Iterator[Labelled]:

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from fabinspect_training import cli
+from fabinspect_training.labels import read_labels
+from fabinspect_training.qualification.trial import run_trial
+from fabinspect_training.retraining.regime import since_last_change
 from tests.labelling.desk import Desk, command, read_rows
 from tests.training.retraining.nitride import Nitride
 
@@ -66,3 +69,18 @@ def test_the_job_says_when_it_has_too_little_to_go_on(process, tmp_path):
     assert "too few labels" in retrain(desk).stdout
     lost = retrain(desk, "--recipe", tmp_path / "lost.toml")
     assert (lost.exit_code, "lost.toml: No such file" in lost.stderr) == (2, True)
+
+
+def test_only_wafers_since_the_process_last_changed_are_kept(process):
+    steady, drifted = process.wafers(30, seed=5), process.wafers(12, seed=6, drift=0.02)
+    biased = [(spectrum, tem_nm + 1) for spectrum, tem_nm in process.wafers(12, seed=7)]
+    histories = [
+        (steady, 30),
+        (steady + drifted, 12),
+        (drifted + steady, 30),
+        (steady + biased, 12),
+        (steady[:20] + drifted + steady[20:], 10),
+    ]
+    for number, (wafers, kept) in enumerate(histories):
+        samples = read_labels(process.references(f"history-{number}", wafers))
+        assert since_last_change(run_trial(process.handbook, samples)) == samples[-kept:]

@@ -34,12 +34,8 @@ def cautions(trial: Trial, figures: Mapping[str, Any], seen: int) -> Iterator[st
         share, needed = figures[name], trials_to_claim(rate)
         if share.trials < needed:
             _, bound = exact_interval(share, 1 - CONFIDENCE)
-            shown = (
-                f"{share.trials} show only that it is under {bound:.0%}"
-                if bound < 1
-                else f"{share.trials} show nothing"
-            )
+            shown = f" With {share.trials}, it is only shown to be under {bound:.0%}." if bound < 1 else ""
             yield (
                 f"Too little data to claim a rate of {events} under {rate:.0%}: at {CONFIDENCE:.0%} "
-                f"confidence that takes {needed} {samples} samples with none, and {shown}."
+                f"confidence that takes {needed} {samples} samples with none.{shown}"
             )

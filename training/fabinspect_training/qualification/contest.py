@@ -47,17 +47,14 @@ def _has_lower_error(candidate: Trial, incumbent: Trial) -> tuple[bool, str]:
     """A paired t test over wafers. A missing answer counts as the worst error that either model made."""
     both = candidate.assessment.errors, incumbent.assessment.errors
     worst = max((error for errors in both for error in errors if error is not None), default=0)
-    ours, theirs = (
-        [fmean(worst if (error := errors[i]) is None else error for i in wafer) for wafer in candidate.wafers]
-        for errors in both
-    )
+    ours, theirs = (candidate.by_wafer(errors, worst) for errors in both)
     gains = [old - new for new, old in zip(ours, theirs, strict=True)]
     margin = stdtrit(len(gains) - 1, CONFIDENCE) * stdev(gains) / math.sqrt(len(gains))
     is_lower = bool(fmean(gains) > margin)
     finding = "lower" if is_lower else "higher" if -fmean(gains) > margin else "not shown to be lower"
     return is_lower, (
-        f"its error is {finding} at {CONFIDENCE:.0%} confidence: {candidate.assessment.error_name} is "
-        f"{fmean(ours):.3g} against {fmean(theirs):.3g} on the average wafer of {len(gains)}"
+        f"its error is {finding} at {CONFIDENCE:.0%} confidence: the mean over {len(gains)} wafers of "
+        f"their {candidate.assessment.error_name} is {fmean(ours):.3g} against {fmean(theirs):.3g}"
     )
 
 

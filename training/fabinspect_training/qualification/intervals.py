@@ -61,4 +61,6 @@ def _resampled(trial: Trial) -> dict[str, Interval]:
             if not isinstance(figure, int) and (value := value_of(figure)) is not None:  # a count is exact
                 values[name].append(value)
     tails = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
-    return {name: tuple(np.quantile(draws, tails).tolist()) for name, draws in values.items()}
+    return {
+        name: tuple(np.quantile(draws, tails).tolist()) for name, draws in values.items() if np.ptp(draws)
+    }

@@ -41,6 +41,7 @@ def summarise(trial: Trial) -> dict[str, Any]:
         "cases": [
             {
                 "file": sample.columns["file"],
+                "id": sample.columns.get("id"),
                 "verdict": outcome.verdict.value,
                 "reason": outcome.reason,
                 "error": error,

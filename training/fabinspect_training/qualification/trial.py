@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from fabinspect.inspection import Outcome, Verdict
@@ -37,6 +38,17 @@ class Trial:
         for index, case in enumerate(self.cases):
             groups[case.sample.group].append(index)
         return list(groups.values())
+
+    def by_wafer(self, values: Sequence[float | None], missing: float) -> list[float]:
+        """Each wafer's mean of a value that each case has, or lacks."""
+        return [
+            fmean(missing if (value := values[i]) is None else value for i in wafer) for wafer in self.wafers
+        ]
+
+    def only(self, samples: Sequence[Sample]) -> "Trial":
+        index = {case.sample.where: i for i, case in enumerate(self.cases)}
+        chosen = [index[sample.where] for sample in samples]
+        return Trial(self.model, [self.cases[i] for i in chosen], [self.seconds[i] for i in chosen])
 
     @property
     def truths(self) -> list[bool | None]:

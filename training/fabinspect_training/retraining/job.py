@@ -24,6 +24,7 @@ from fabinspect_training.labels import read_labels
 from fabinspect_training.qualification.intervals import MIN_WAFERS
 from fabinspect_training.qualification.report import write_report
 from fabinspect_training.qualification.trial import run_trial
+from fabinspect_training.retraining.regime import since_last_change
 from fabinspect_training.retraining.split import split
 
 FOLDER = "retraining"
@@ -70,7 +71,7 @@ class Job:
             stderr.print(f"Left out: {count} that {why}")
         if not selection.measurements:
             return Conclusion(False, "there are no labelled measurements to learn from")
-        folder = runs / f"{self.tool}-{self._digest(selection, lineup.serving.sha256):.8}"
+        folder = runs / self._digest(selection, lineup.serving.sha256)[:8]
         if (concluded := folder / CONCLUSION_FILE).exists() and not self.again:
             return Conclusion(
                 False, f"nothing has changed since the run that found: {concluded.read_text('utf-8')}"
@@ -81,9 +82,9 @@ class Job:
         for run in (folder, *earlier[RUNS_KEPT - 1 :]):
             shutil.rmtree(run, ignore_errors=True)
         labels = exporting.export(db, state_dir, selection, folder / "data")
-        conclusion = self._try_candidate(
-            folder, labels, Model(shelf.folder(state_dir, lineup.serving.sha256))
-        )
+        incumbent = Model(shelf.folder(state_dir, lineup.serving.sha256))
+        name = f"{self.tool}-{selection.measurements[-1].result.measured_at:%Y-%m-%d}"
+        conclusion = self._try_candidate(folder / name, labels, incumbent)
         concluded.write_text(conclusion.words, "utf-8")
         return conclusion
 
@@ -92,30 +93,32 @@ class Job:
         labels = [(each.key, each.label) for each in selection.measurements]
         files = [file.read_bytes() for file in (self.recipe, self.settings.data) if file]
         return hashlib.sha256(
-            repr((labels, files, self.settings.held_out_share, incumbent_sha256)).encode()
+            repr((labels, files, bool(self.since), self.settings.held_out_share, incumbent_sha256)).encode()
         ).hexdigest()
 
-    def _try_candidate(self, folder: Path, labels: Path, incumbent: Model) -> Conclusion:
-        training, held_out = split(read_labels(labels), incumbent.bundle, self.settings.held_out_share)
+    def _try_candidate(self, out: Path, labels: Path, incumbent: Model) -> Conclusion:
+        samples = read_labels(labels)
+        history = run_trial(incumbent, samples)
+        recent = samples if self.since else since_last_change(history)
+        if older := len(samples) - len(recent):
+            changed_at = recent[0].columns["measured_at"]
+            stderr.print(
+                f"Left out: {older} from before the process changed, at {changed_at}. --since overrules this"
+            )
+        training, held_out = split(recent, incumbent.bundle, self.settings.held_out_share)
         if not training or len({sample.group for sample in held_out}) < MIN_WAFERS:
             return Conclusion(
                 False,
-                f"too few labels: it takes {MIN_WAFERS} wafers to hold out that the model in service was "
-                "not trained on, and more to train on",
+                f"too few labels{' since the process changed' if older else ''}: it takes {MIN_WAFERS} "
+                "wafers to hold out that the model in service was not trained on, and more to train on",
             )
-        for name, samples in (("train.csv", training), ("held-out.csv", held_out)):
-            exporting.write_rows(labels.with_name(name), [sample.columns for sample in samples])
-        bundle = build_bundle(
-            self.recipe, folder / folder.name, labels.with_name("train.csv"), self.settings.data
-        )
-        report = write_report(
-            folder, run_trial(Model(bundle.folder), held_out), run_trial(incumbent, held_out)
-        )
-        is_better, reasons = report["contest"]["is_better"], "; ".join(report["contest"]["reasons"])
+        for name, part in (("train.csv", training), ("held-out.csv", held_out)):
+            exporting.write_rows(labels.with_name(name), [sample.columns for sample in part])
+        build_bundle(self.recipe, out, labels.with_name("train.csv"), self.settings.data)
+        contest = write_report(out.parent, run_trial(Model(out), held_out), history.only(held_out))["contest"]
+        is_better, reasons = contest["is_better"], "; ".join(contest["reasons"])
         if is_better:
-            request_change(self.config, self.tool, "shadow", str(bundle.folder), WHO, reasons)
+            request_change(self.config, self.tool, "shadow", str(out), WHO, reasons)
         fate = "is now the shadow" if is_better else "is rejected"
-        return Conclusion(
-            is_better,
-            f"{folder.name} {fate}: {reasons}\nBundle: {bundle.folder}\nReport: {folder / 'report.html'}",
-        )
+        places = f"Bundle: {out}\nReport: {out.with_name('report.html')}"
+        return Conclusion(is_better, f"{out.name} {fate}: {reasons}\n{places}")

@@ -48,11 +48,12 @@ def routes(agent: Agent) -> list[Route]:
     async def attach(request: Request) -> Response:
         given = await body(request, Labelling)
         subject = await agent.journal.read(partial(subject_of, request=request))
+        tool = str(subject.result.tool)
         if given.label is None:
-            await agent.journal.write(partial(labels.remove, key=subject.key))
+            await agent.journal.write(partial(labels.remove, tool=tool, keys=[subject.key], by=given))
             return reply({"label": None})
         entry = await asyncio.to_thread(subject.entry, given.label)
-        await agent.journal.write(partial(labels.put, entry=entry, who=given.who))
+        await agent.journal.write(partial(labels.put, tool=tool, entries=[entry], by=given))
         return reply({"label": entry.label, "error": entry.error})
 
     return [

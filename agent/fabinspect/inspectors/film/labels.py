@@ -9,8 +9,11 @@ SMALL_ERROR_NM = 0.1  # about what TEM itself can tell
 
 
 def form(bundle: Bundle) -> Form:
-    layers = enumerate(bundle.settings(Settings).layers)
-    return Form(SMALL_ERROR_NM, [_thickness(i, layer.range_nm) for i, layer in layers if layer.range_nm])
+    return Form(SMALL_ERROR_NM, quantities(bundle.settings(Settings)))
+
+
+def quantities(settings: Settings) -> list[Quantity]:
+    return [_thickness(i, layer.range_nm) for i, layer in enumerate(settings.layers) if layer.range_nm]
 
 
 def _thickness(index: int, range_nm: Interval) -> Quantity:

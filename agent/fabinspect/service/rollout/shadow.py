@@ -55,8 +55,8 @@ class Shadow:
         self._stopping.set()
         if self._task:
             self._task.cancel()
-        await asyncio.wrap_future(self._thread.submit(self._pool.close))
-        self._thread.shutdown(wait=False)
+        self._thread.submit(self._pool.close)  # in its own thread, where no round can start another worker
+        await asyncio.to_thread(self._thread.shutdown)
 
     async def _run(self) -> None:
         self._seen = await self._journal.read(partial(shadows.newest, tool=self._tool))
