@@ -134,9 +134,9 @@ def report(fab, sent, answers):
     offline = {
         name: [s.outcome.verdict, json.loads(json.dumps(s.outcome.findings))] for name, s in sent.items()
     }
-    alarmed = {
-        wafer for (wafer,) in query(fab.agent.state_dir, "SELECT CAST(body AS TEXT) ->> 'wafer' FROM alarms")
-    }
+    alarms = [json.loads(body) for (body,) in query(fab.agent.state_dir, "SELECT body FROM alarms")]
+    alarmed = Counter(alarm["measurement"] for alarm in alarms if alarm["verdict"])
+    not_passed = Counter(name for name, result in stored.items() if result["verdict"] != "pass")
     faults = {
         "lost": len(sent.keys() - stored.keys()),
         "unanswered": len(sent.keys() - {answer.id for answer in answers}),
@@ -145,12 +145,14 @@ def report(fab, sent, answers):
         "unlike the offline result": sum(
             [r["verdict"], r["findings"]] != offline.get(n) for n, r in stored.items()
         ),
-        "alarms missing or false": len(alarmed ^ {n for n, r in stored.items() if r["verdict"] != "pass"}),
+        "alarms missing": (not_passed - alarmed).total(),
+        "alarms doubled or false": (alarmed - not_passed).total() + sum(a["cause"] == "gap" for a in alarms),
     }
     spectra = {name for name in sent if name.partition("/")[0] in FILM_TOOLS}
     plain = Counter(line.split()[0] for line in (fab.folder / "plain").read_text().splitlines())
     published = Counter(result["id"] for result in fab.bystander.heard("result"))
     print(f"sent: {len(sent)} {dict(Counter(result['kind'] for result in stored.values()))}")
+    print(f"alarms: {dict(Counter(alarm['cause'] for alarm in alarms))}")
     print(f"through: {dict(fab.done)}")
     print(f"fabinspect: {faults}; results published again: {published.total() - len(published)}")
     print(

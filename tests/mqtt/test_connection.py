@@ -38,3 +38,14 @@ async def test_a_lost_broker_is_noticed(broker):
         broker.stop()
         with pytest.raises(LinkError, match="lost the broker"):
             await connection.until_lost()
+
+
+async def test_a_closed_socket_is_not_watched_for_writing(broker):
+    errors = []
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
+    async with Connection(Broker(url=broker.url), print) as connection:
+        connection.post("t", b"just before the link breaks")
+        connection._close_socket()
+        await asyncio.sleep(0)
+
+    assert not errors

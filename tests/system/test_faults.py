@@ -121,14 +121,14 @@ def test_a_full_disk_stops_acknowledgement_and_loses_nothing(new_agent, bystande
         pytest.skip("needs a mount namespace for its small disk")
     agent = new_agent({"t": toy})
     agent.state_dir.mkdir()
-    mount = 'mount -t tmpfs -o size=16m tmpfs "$0" && exec "$@"'
+    mount = 'mount -t tmpfs -o size=48m tmpfs "$0" && exec "$@"'
     agent.start(wrapper=[*own_mounts, "sh", "-c", mount, agent.state_dir])
     filler = Path(f"/proc/{agent.process.pid}/root{agent.state_dir}/filler")
 
     for ballast in (0, MB):  # the journal fails first, then a raw file
         with pytest.raises(OSError, match="No space left"):
-            filler.write_bytes(bytes(17 * MB))
-        names = [f"{ballast}-{number}" for number in range(5)]
+            filler.write_bytes(bytes(49 * MB))
+        names = [f"{ballast}-{number}" for number in range(20)]
         for name in names:
             send_packed(bystander, id=name, value=1, ballast=bytes(ballast))
         eventually(lambda: "cannot store" in agent.http.get("/readyz").text)
@@ -136,11 +136,13 @@ def test_a_full_disk_stops_acknowledgement_and_loses_nothing(new_agent, bystande
         assert agent.metric("fabinspect_store_writable") == 0
         assert agent.metric("fabinspect_queue_depth") > 0
         assert not results_by_id(bystander).keys() & names
+        if ballast:  # its queue is full, so it reads nothing, and must still keep its tool
+            assert new_agent({"t": toy}).start(wait=False).process.wait(PATIENCE_S) == 2
 
         filler.unlink()
-        assert [bystander.wait("result", id=name)["verdict"] for name in names] == ["pass"] * 5
+        assert [bystander.wait("result", id=name)["verdict"] for name in names] == ["pass"] * 20
         eventually(agent.is_ready)
-    assert agent.metric("fabinspect_measurements_total") == 10
+    assert agent.metric("fabinspect_measurements_total") == 40
 
 
 def test_a_backlog_waits_in_the_broker_and_not_in_memory(new_agent, bystander, toy):

@@ -153,8 +153,17 @@ class Connection(aiomqtt.Client):
     def _read_unless_paused(self) -> MQTTErrorCode:
         """At each turn paho reads a packet for every unconfirmed publication, which would overrun a pause."""
         link = self._client.socket()
-        is_drained = not (isinstance(link, ssl.SSLSocket) and link.pending())
-        return MQTTErrorCode.MQTT_ERR_AGAIN if self._paused and is_drained else self._read_packet()
+        if not self._paused or link is None or (isinstance(link, ssl.SSLSocket) and link.pending()):
+            return self._read_packet()
+        self._loop.remove_reader(link.fileno())  # a resumption takes effect late, and may have been undone
+        return MQTTErrorCode.MQTT_ERR_AGAIN
+
+    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
+        def register() -> None:
+            if client.socket() is sock:  # aiomqtt would watch its number even once another socket has it
+                self._loop.add_writer(sock.fileno(), client.loop_write)
+
+        self._loop.call_soon_threadsafe(register)
 
     def _close_socket(self) -> None:
         self._client._sock_close()
