@@ -52,7 +52,7 @@ WATCH_FOR = """text => void (window.seenAt = new Promise((done) => {
 
 
 def fill(line):
-    """One lot is scored for real and copied in SQL. Each lot has an open alarm, a hold and a charted point."""
+    """One lot is stored as usual and copied in SQL. Each has an alarm, a hold and a charted point."""
     rng, db = np.random.default_rng(0), line.db
     db.execute("BEGIN")
     for wafer, site in itertools.product(range(WAFERS), range(SITES)):
@@ -73,7 +73,8 @@ def fill(line):
                 column["name"] for column in db.execute(f"PRAGMA table_info({table})").fetchall()[1:]
             )
             db.execute(
-                f"INSERT OR IGNORE INTO {table} SELECT (SELECT max(key) FROM visits), {rest} FROM {table} WHERE visit = 1"
+                f"INSERT OR IGNORE INTO {table} SELECT (SELECT max(key) FROM visits), {rest} "
+                f"FROM {table} WHERE visit = 1"
             )
         line.tick()
     for x_mm, y_mm in rng.uniform(-100, 80, (SCANS, 2)):

@@ -27,8 +27,7 @@ def list_alarms(
 
     found = calling.get(Config.read(config), "/api/alarms", state=state, tool=tool, lot=lot, limit=limit)
     listing.show(found["alarms"], COLUMNS, as_json, if_none="No alarms match.")
-    if found["count"] > limit:
-        typer.echo(f"These are {limit} of {found['count']:,}.", err=True)
+    listing.say_if_cut_short(len(found["alarms"]), found["count"])
 
 
 @app.command()

@@ -21,6 +21,7 @@ def list_holds(
 
     found = calling.get(Config.read(config), "/api/holds", tool=tool, lot=lot)
     listing.show(found["holds"], COLUMNS, as_json, if_none="No holds match.")
+    listing.say_if_cut_short(len(found["holds"]), found["count"])
 
 
 @app.command()

@@ -24,6 +24,11 @@ def show(
         typer.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
+def say_if_cut_short(shown: int, count: int) -> None:
+    if shown < count:
+        typer.echo(f"These are {shown:,} of {count:,}.", err=True)
+
+
 def _cell(value: object) -> str:
     """A tool's text must not drive the terminal."""
     text = "-" if value is None else f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -59,4 +59,6 @@ class Holds(Reply):
     """Retained: every lot that one tool holds."""
 
     tool: str
-    holds: list[Hold]
+    count: int
+    lots: list[str] = Field(description="Fewer than the count only if they would not fit in a packet")
+    holds: list[Hold] = Field(description="The newest, if there are many")

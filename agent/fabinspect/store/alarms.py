@@ -8,11 +8,6 @@ from fabinspect.store.database import Database
 from fabinspect.store.where import where
 
 OPEN = "state != 'cleared'"  # as the partial indexes spell it
-URGENCY = """
-    CASE state WHEN 'raised' THEN 0 WHEN 'acknowledged' THEN 1 WHEN 'shelved' THEN 2 ELSE 3 END,
-    CASE severity WHEN 'high' THEN 0 WHEN 'medium' THEN 1 ELSE 2 END,
-    key DESC
-"""
 
 Selection = State | Literal["open", "all"]
 
@@ -99,7 +94,7 @@ def find(
         state, [OPEN, f"state = '{state}'"]
     )
     condition, values = where({"tool = ?": tool, "lot = ?": lot}, *always)
-    order = "changed_at DESC" if state == State.CLEARED else URGENCY
+    order = "changed_at DESC" if state == State.CLEARED else "urgency, key DESC"
     count = db.execute(f"SELECT count(*) FROM alarms WHERE {condition}", values).fetchone()[0]
     return count, _select(db, f"{condition} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit, skip)
 

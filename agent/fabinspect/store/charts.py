@@ -1,6 +1,7 @@
 """Stored control charts: their points, and their frozen baselines."""
 
 import json
+import sqlite3
 from typing import NamedTuple
 
 from fabinspect.quality.charts.baseline import Baseline, Point
@@ -8,6 +9,17 @@ from fabinspect.quality.tallies import Tally
 from fabinspect.store.database import Database
 from fabinspect.store.lots import Visit
 from fabinspect.store.where import where
+
+
+class Standing(NamedTuple):
+    """A chart after its latest lot."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    is_drifting: bool = False
+    cp: float | None = None
+    cpk: float | None = None
 
 
 class Chart(NamedTuple):
@@ -22,6 +34,7 @@ class Chart(NamedTuple):
     centre: float | None
     sigma: float | None
     skewness: float
+    standing: Standing
 
     @property
     def name(self) -> str:
@@ -42,7 +55,6 @@ class ChartedLot(NamedTuple):
     at: float
     point: Point
     tally: Tally
-    has_alarmed: bool
 
 
 def of(db: Database, visit: Visit, measure: str, is_density: bool, siblings: int) -> Chart:
@@ -51,7 +63,7 @@ def of(db: Database, visit: Visit, measure: str, is_density: bool, siblings: int
         "ON CONFLICT DO UPDATE SET siblings = excluded.siblings RETURNING *",
         (visit.tool, visit.model, measure, is_density, siblings),
     )
-    return Chart(*row)
+    return _chart(row)
 
 
 def find(
@@ -59,7 +71,7 @@ def find(
 ) -> list[Chart]:
     condition, values = where({"key = ?": key, "tool = ?": tool, "model = ?": model})
     return [
-        Chart(*row)
+        _chart(row)
         for row in db.execute(f"SELECT * FROM charts WHERE {condition} ORDER BY tool, key", values)
     ]
 
@@ -75,19 +87,17 @@ def put(db: Database, chart: Chart, visit: Visit, point: Point, tally: Tally) ->
     return int(key)
 
 
-def latest(db: Database, chart: Chart, limit: int, up_to: int | None = None) -> list[ChartedLot]:
+def latest(db: Database, chart: Chart, limit: int) -> list[ChartedLot]:
     """Since the baseline was last begun, oldest first."""
-    condition, values = where(
-        {"chart = ?": chart.key, "points.key > ?": chart.begun_after, "points.key <= ?": up_to}
-    )
     rows = db.execute(
-        "SELECT points.key, lot, last_at, value, exposure, tally, has_alarmed FROM points "
-        f"JOIN visits ON visits.key = visit WHERE {condition} ORDER BY points.key DESC LIMIT ?",
-        (*values, limit),
+        "SELECT points.key, lot, last_at, value, exposure, tally FROM points "
+        "JOIN visits ON visits.key = visit WHERE chart = ? AND points.key > ? "
+        "ORDER BY points.key DESC LIMIT ?",
+        (chart.key, chart.begun_after, limit),
     )
     return [
-        ChartedLot(key, lot, at, Point(value, exposure), Tally(*json.loads(tally)), has_alarmed)
-        for key, lot, at, value, exposure, tally, has_alarmed in rows
+        ChartedLot(key, lot, at, Point(value, exposure), Tally(*json.loads(tally)))
+        for key, lot, at, value, exposure, tally in rows
     ][::-1]
 
 
@@ -100,11 +110,22 @@ def freeze(db: Database, chart: Chart, baseline: Baseline, last_point: int) -> N
 
 def begin_again(db: Database, chart: Chart) -> None:
     db.execute(
-        "UPDATE charts SET centre = NULL, sigma = NULL, frozen_after = NULL, "
+        "UPDATE charts SET centre = NULL, sigma = NULL, frozen_after = NULL, standing = '[]', "
         "begun_after = (SELECT coalesce(max(key), 0) FROM points) WHERE key = ?",
         (chart.key,),
     )
 
 
-def mark_alarmed(db: Database, point: int) -> None:
-    db.execute("UPDATE points SET has_alarmed = 1 WHERE key = ?", (point,))
+def claim_alarm(db: Database, point: int) -> bool:
+    """True once for each point."""
+    return bool(
+        db.execute("UPDATE points SET has_alarmed = 1 WHERE key = ? AND NOT has_alarmed", (point,)).rowcount
+    )
+
+
+def note(db: Database, chart: Chart, standing: Standing) -> None:
+    db.execute("UPDATE charts SET standing = ? WHERE key = ?", (json.dumps(standing), chart.key))
+
+
+def _chart(row: sqlite3.Row) -> Chart:
+    return Chart._make([*row[:-1], Standing(*json.loads(row["standing"]))])

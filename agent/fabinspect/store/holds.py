@@ -15,24 +15,29 @@ def save(db: Database, hold: Hold, body: bytes) -> None:
     )
 
 
-def standing(db: Database, tool: str | None = None, lot: str | None = None) -> list[Hold]:
+def standing(
+    db: Database, tool: str | None = None, lot: str | None = None, *, limit: int = -1, skip: int = 0
+) -> list[Hold]:
     """Newest first."""
-    # The unary plus keeps SQLite to the narrower index.
-    return _select(db, *where({"tool = ?": tool, "lot = ?": lot}, HELD if lot is None else f"+{HELD}"))
+    condition, values = where({"tool = ?": tool, "lot = ?": lot}, HELD)
+    page = f"SELECT key FROM holds WHERE {condition} ORDER BY +key DESC LIMIT ? OFFSET ?"
+    return _select(db, f"key IN ({page})", [*values, limit, skip])
+
+
+def count(db: Database, tool: str | None = None, lot: str | None = None) -> int:
+    condition, values = where({"tool = ?": tool, "lot = ?": lot}, HELD)
+    return int(db.execute(f"SELECT count(*) FROM holds WHERE {condition}", values).fetchone()[0])
+
+
+def lots(db: Database, tool: str | None = None) -> list[str]:
+    """The names of those on hold."""
+    condition, values = where({"tool = ?": tool}, HELD)
+    rows = db.execute(f"SELECT DISTINCT lot FROM holds INDEXED BY standing_holds WHERE {condition}", values)
+    return [lot for (lot,) in rows]
 
 
 def history(db: Database, lot: str) -> list[Hold]:
     return _select(db, "lot = ?", [lot])
-
-
-def census(db: Database) -> dict[str, int]:
-    """Held lots by tool."""
-    return dict(db.execute(f"SELECT tool, count(*) FROM holds WHERE {HELD} GROUP BY tool"))
-
-
-def held_lots(db: Database) -> int:
-    count: int = db.execute(f"SELECT count(DISTINCT +lot) FROM holds WHERE {HELD}").fetchone()[0]
-    return count
 
 
 def prune(db: Database, before: float, limit: int) -> None:

@@ -99,9 +99,12 @@ def wafers_with(db: Database, tool: str, lot: str, any_of: Collection[str]) -> i
     return len({wafer for wafer, n in bad if wafer and n}) + sum(n for wafer, n in bad if not wafer)
 
 
-def uncharted(db: Database) -> list[Visit]:
+def uncharted(db: Database, tool: str, limit: int) -> list[Visit]:
     """Oldest first."""
-    rows = db.execute(f"SELECT {VISIT} FROM visits WHERE NOT is_charted ORDER BY +last_at")
+    rows = db.execute(
+        f"SELECT {VISIT} FROM visits WHERE tool = ? AND NOT is_charted ORDER BY last_at LIMIT ?",
+        (tool, limit),
+    )
     return [Visit(*row) for row in rows]
 
 

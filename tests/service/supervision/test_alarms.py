@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -175,6 +176,17 @@ def test_a_rule_may_wait_for_several_wafers_and_count_other_verdicts(tmp_path):
     line.measure("review", lot="A", wafer="03")
 
     assert [hold.lot for hold in holds.standing(line.db)] == ["A"]
+
+
+def test_retained_state_fits_a_packet_however_much_is_left_open(line):
+    for number in range(4500):
+        line.measure("fail", lot=f"{number:0256}")
+
+    state = line.supervisor.retained(line.db, "t")
+
+    assert all(len(payload) < 2_000_000 for payload in state.values())  # Mosquitto's default limit
+    assert [json.loads(payload)["count"] for payload in state.values()] == [4500, 4500]
+    assert len(json.loads(state["holds"])["lots"]) > 4000
 
 
 def test_age_drops_what_is_closed_and_keeps_what_is_open_with_its_result(line):

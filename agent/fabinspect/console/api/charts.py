@@ -30,43 +30,26 @@ class Chosen(Strict):
 
 
 def routes(agent: Agent) -> list[Route]:
-    def describe(db: Database, chart: Chart, lots: int, *, with_points: bool) -> dict[str, Any]:
-        tool = agent.config.tools.get(chart.tool)
-        settings = tool.charts if tool else ChartSettings()
-        trace = charting.trace(db, chart, settings, lots)
-        cp, cpk = trace.capability if chart.baseline else (None, None)
-        described = {
-            "key": chart.key,
-            "tool": chart.tool,
-            "model": chart.model,
-            "measure": chart.name,
-            "status": _status(chart, trace),
-            "baseline_lots": settings.baseline_lots,
-            "rules": sorted(settings.rules),
-            "centre": chart.centre,
-            "sigma": chart.sigma,
-            "cp": cp,
-            "cpk": cpk,
-        }
-        return described | _points(trace) if with_points else described
-
     def listed(request: Request) -> Response:
-        db = agent.journal.reader
-        found = charts.find(db, tool=query(request, Wanted).tool)
-        return reply(
-            {"charts": [describe(db, chart, charting.RECENT_LOTS, with_points=False) for chart in found]}
-        )
+        found = charts.find(agent.journal.reader, tool=query(request, Wanted).tool)
+        return reply({"charts": list(map(_brief, found))})
 
     def one(request: Request) -> Response:
         chosen, db = query(request, Chosen), agent.journal.reader
-        return reply(describe(db, _existing(db, chosen.key), chosen.lots, with_points=True))
+        chart = _existing(db, chosen.key)
+        tool = agent.config.tools.get(chart.tool)
+        settings = tool.charts if tool else ChartSettings()
+        how = {"baseline_lots": settings.baseline_lots, "rules": sorted(settings.rules)}
+        return reply(_brief(chart) | how | _points(charting.trace(db, chart, settings, chosen.lots)))
 
     async def restart(request: Request) -> Response:
         key, by = query(request, Chosen).key, await body(request, Justified)
-        await agent.journal.write(lambda db: charting.restart(db, _existing(db, key), by, datetime.now(UTC)))
-        return reply(
-            await agent.journal.read(lambda db: describe(db, _existing(db, key), 1, with_points=False))
-        )
+
+        def begin_again(db: Database) -> Chart:
+            charting.restart(db, _existing(db, key), by, datetime.now(UTC))
+            return _existing(db, key)
+
+        return reply(_brief(await agent.journal.write(begin_again)))
 
     return [
         Route("/charts", listed),
@@ -81,10 +64,19 @@ def _existing(db: Database, key: int) -> Chart:
     raise HTTPException(404, f"there is no chart with the key {key}")
 
 
-def _status(chart: Chart, trace: Trace) -> str:
-    if chart.baseline is None:
-        return "collecting a baseline"
-    return "drifting" if trace.latest and trace.latest.signals else "in control"
+def _brief(chart: Chart) -> dict[str, Any]:
+    watched = "drifting" if chart.standing.is_drifting else "in control"
+    return {
+        "key": chart.key,
+        "tool": chart.tool,
+        "model": chart.model,
+        "measure": chart.name,
+        "status": watched if chart.baseline else "collecting a baseline",
+        "centre": chart.centre,
+        "sigma": chart.sigma,
+        "cp": chart.standing.cp,
+        "cpk": chart.standing.cpk,
+    }
 
 
 def _points(trace: Trace) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fabinspect.console.exchange import body, query, reply
+from fabinspect.console.exchange import Key, PageSize, body, query, reply
 from fabinspect.protocol.envelope import Name
 from fabinspect.quality.audit import Justified
 from fabinspect.quality.holds import Hold
@@ -21,6 +21,8 @@ from fabinspect.strict import Strict
 class Wanted(Strict):
     tool: str | None = None
     lot: str | None = None
+    limit: PageSize = 1000
+    skip: Key = 0
 
 
 class Placing(Justified):
@@ -35,7 +37,9 @@ class Releasing(Justified):
 
 def routes(agent: Agent) -> list[Route]:
     def listed(request: Request) -> Response:
-        return reply({"holds": holds.standing(agent.journal.reader, **dict(query(request, Wanted)))})
+        wanted, db = query(request, Wanted), agent.journal.reader
+        count = holds.count(db, wanted.tool, wanted.lot)
+        return reply({"count": count, "holds": holds.standing(db, **dict(wanted))})
 
     async def place(request: Request) -> Response:
         by = await body(request, Placing)

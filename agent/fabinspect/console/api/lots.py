@@ -85,7 +85,7 @@ def _visit(db: Database, visit: Visit, *, with_wafers: bool) -> dict[str, Any]:
         "tool": visit.tool,
         "model": visit.model,
         "last_at": datetime.fromtimestamp(visit.last_at, UTC),
-        "is_held": bool(holds.standing(db, lot=visit.lot)),
+        "is_held": holds.count(db, lot=visit.lot) > 0,
         "wafer_count": sum(map(bool, verdicts)),
         "verdicts": sum(map(Counter, verdicts.values()), Counter[str]()),
         "measures": {name: pooled(list(wafers.values())).describe() for name, wafers in tallies.items()},

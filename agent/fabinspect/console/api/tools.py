@@ -31,7 +31,7 @@ def routes(agent: Agent) -> list[Route]:
             {
                 "obstacles": agent.obstacles(),
                 "alarms": states,
-                "held_lots": holds.held_lots(db),
+                "held_lots": len(holds.lots(db)),
                 "has_token": agent.config.http.token is not None,
             }
         )

@@ -21,8 +21,10 @@ const PAGES = {
   model: { under: "models" },
   audit: { label: "Audit" },
 };
-const AT_ONCE = ["refresh", "link", "alarm", "hold"];
-const CALM_MS = 1000; // a stream of results redraws the page no more often
+// The least time between two fetches of a page, by what has happened, so that watching costs the agent little.
+const PAUSES_MS = { refresh: 0, link: 0, alarm: 400, hold: 400 };
+const LIVE_MS = 1000; // for what the page lists in `live`
+const IDLE_MS = 5000;
 
 // All are loaded now, since a browser never tries again a module that failed while the agent was away.
 const modules = Object.fromEntries(Object.keys(PAGES).map((name) => [name, import(`./pages/${name}.js`)]));
@@ -32,7 +34,8 @@ let shown = { hash: null, live: [] };
 let status = { alarms: {}, obstacles: [] };
 let drawing = null; // the hash being drawn
 let isDue = false;
-let calm = null;
+let fetchedAt = 0;
+let pending = { at: Infinity };
 
 async function draw() {
   const hash = location.hash;
@@ -61,7 +64,7 @@ async function render(name, params) {
     const { title, live = [], render } = await modules[name];
     return { title, live, content: await render(params) };
   } catch (error) {
-    return { title: "Problem", live: ["heartbeat", "result"], content: card(empty(h("span", { class: "problem" }, error.message))) };
+    return { title: "Problem", live: [], content: card(empty(h("span", { class: "problem" }, error.message))) };
   }
 }
 
@@ -93,17 +96,24 @@ function drawTrouble() {
 }
 
 function refetch() {
-  clearTimeout(calm);
-  calm = null;
+  clearTimeout(pending.timer);
+  pending = { at: Infinity };
+  fetchedAt = performance.now();
   forget();
   draw();
 }
 
+function refetchAfter(pause) {
+  const at = fetchedAt + pause;
+  if (at >= pending.at) return;
+  clearTimeout(pending.timer);
+  pending = { at, timer: setTimeout(refetch, at - performance.now()) };
+}
+
 listeners.add((topic) => {
   if (topic === "link") drawTrouble();
-  if (AT_ONCE.includes(topic)) return refetch();
   if (topic === "progress" && shown.live.includes(topic)) draw();
-  if (shown.live.includes(topic) || topic === "heartbeat") calm ??= setTimeout(refetch, CALM_MS);
+  refetchAfter(PAUSES_MS[topic] ?? (shown.live.includes(topic) ? LIVE_MS : IDLE_MS));
 });
 
 element("search").onsubmit = (event) => {

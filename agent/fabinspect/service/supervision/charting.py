@@ -11,7 +11,7 @@ from fabinspect.quality.charts.rules import Judgement, judge
 from fabinspect.quality.charts.settings import ChartSettings
 from fabinspect.quality.tallies import Tally, capability, lot_mean, pooled
 from fabinspect.store import audit, charts, lots
-from fabinspect.store.charts import Chart, ChartedLot
+from fabinspect.store.charts import Chart, ChartedLot, Standing
 from fabinspect.store.database import Database
 from fabinspect.store.lots import Visit
 
@@ -23,21 +23,21 @@ class Trace(NamedTuple):
     lots: list[ChartedLot]
     judgements: dict[int, Judgement]  # by the key of each lot since the baseline
 
-    @property
-    def latest(self) -> Judgement | None:
-        return self.judgements.get(self.lots[-1].key) if self.lots else None
+    def standing(self) -> Standing:
+        last = self.lots[-1]
+        if (judgement := self.judgements.get(last.key)) is None:
+            return Standing(last.point.value)
+        indices = capability(pooled([lot.tally for lot in self.lots]))
+        return Standing(last.point.value, judgement.low, judgement.high, bool(judgement.signals), *indices)
 
-    @property
-    def capability(self) -> tuple[float | None, float | None]:
-        return capability(pooled([lot.tally for lot in self.lots])) if self.lots else (None, None)
 
-
-def finished(open_visits: Sequence[Visit], settings: ChartSettings, now: float) -> list[Visit]:
-    """Of one tool's uncharted lots, oldest first, those that it has moved on from."""
-    left_behind = len(open_visits) - settings.lots_at_once
+def finished(db: Database, tool: str, settings: ChartSettings, now: float, limit: int) -> list[Visit]:
+    """The tool's oldest uncharted lots that it has moved on from."""
+    visits = lots.uncharted(db, tool, limit + settings.lots_at_once)
+    left_behind = len(visits) - settings.lots_at_once
     return [
         visit
-        for at, visit in enumerate(open_visits)
+        for at, visit in enumerate(visits)
         if at < left_behind or now - visit.last_at > settings.lot_seconds
     ]
 
@@ -52,24 +52,24 @@ def plot(db: Database, visit: Visit, settings: ChartSettings) -> Iterator[Concer
     }
     for measure, wafers in charted.items():
         lot = pooled(wafers)
+        point = _point(lot, wafers)
         chart = charts.of(db, visit, measure, bool(lot.is_count and lot.area_cm2), len(charted))
-        key = charts.put(db, chart, visit, _point(lot, wafers), lot)
+        key = charts.put(db, chart, visit, point, lot)
         if chart.baseline is None:
             _try_to_freeze(db, chart, settings)
-            continue
-        past = trace(db, chart, settings, 1, up_to=key)
-        if past.latest and past.latest.signals and not past.lots[-1].has_alarmed:
-            charts.mark_alarmed(db, key)
+        past = trace(db, chart, settings, RECENT_LOTS)
+        charts.note(db, chart, past.standing() if past.lots else Standing())
+        if (judgement := past.judgements.get(key)) and judgement.signals and charts.claim_alarm(db, key):
             reason = (
-                f"{chart.name} is {past.lots[-1].point.value:.5g} in lot {visit.lot}, against a baseline of "
-                f"{chart.baseline.centre:.5g}: {'; '.join(past.latest.signals)}"
+                f"{chart.name} is {point.value:.5g} in lot {visit.lot}, against a baseline of "
+                f"{chart.centre:.5g}: {'; '.join(judgement.signals)}"
             )
             yield Concern(visit.tool, DRIFT, reason, lot=visit.lot, chart=chart.key)
 
 
-def trace(db: Database, chart: Chart, settings: ChartSettings, limit: int, up_to: int | None = None) -> Trace:
+def trace(db: Database, chart: Chart, settings: ChartSettings, limit: int) -> Trace:
     """The latest lots, judged."""
-    history = charts.latest(db, chart, limit + round(MEMORY / settings.ewma_weight), up_to)
+    history = charts.latest(db, chart, limit + round(MEMORY / settings.ewma_weight))
     if chart.baseline is None:
         return Trace(history[-limit:], {})
     watched = [lot for lot in history if lot.key > (chart.frozen_after or 0)]

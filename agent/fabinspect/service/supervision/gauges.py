@@ -6,11 +6,9 @@ from itertools import product
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from fabinspect.inspection import Measure
 from fabinspect.quality.alarms import Severity, State
 from fabinspect.quality.tallies import MEASURED
 from fabinspect.service.config import Config
-from fabinspect.service.supervision import charting
 from fabinspect.store import alarms, charts, holds, search
 from fabinspect.store.journal import Journal
 
@@ -38,9 +36,10 @@ class Gauges(Collector):
             name: GaugeMetricFamily(f"fabinspect_{name}", meaning, labels=["tool", *labels])
             for name, (meaning, *labels) in FAMILIES.items()
         }
-        open_alarms, held = alarms.census(self._journal.reader), holds.census(self._journal.reader)
+        db = self._journal.reader
+        open_alarms = alarms.census(db)
         for tool in self._config.tools:
-            samples: list[Sample] = [("held_lots", [], held.get(tool, 0)), *self._process(tool)]
+            samples: list[Sample] = [("held_lots", [], holds.count(db, tool)), *self._process(tool)]
             for severity, state in product(Severity, State):
                 if state is not State.CLEARED:
                     samples.append(
@@ -57,19 +56,12 @@ class Gauges(Collector):
         if (result := search.get(db, next(measured, 0))) is None:
             return
         for name, measure in result.measures.items():
-            yield from _with_limits("measure", "measure_limit", name, measure)
+            yield "measure", [name], measure.value
+            yield "measure_limit", [name, "low"], measure.low
+            yield "measure_limit", [name, "high"], measure.high
         for chart in charts.find(db, tool=tool, model=result.model.name):
-            past = charting.trace(db, chart, self._config.tools[tool].charts, charting.RECENT_LOTS)
-            if past.lots:
-                limits = (past.latest.low, past.latest.high) if past.latest else (None, None)
-                yield from _with_limits(
-                    "chart_value", "chart_limit", chart.name, Measure(past.lots[-1].point.value, *limits)
-                )
-                yield "chart_signal", [chart.name], bool(past.latest and past.latest.signals)
-                yield "chart_cpk", [chart.name], past.capability[1] if chart.baseline else None
-
-
-def _with_limits(family: str, limits_family: str, name: str, measure: Measure) -> Iterator[Sample]:
-    yield family, [name], measure.value
-    yield limits_family, [name, "low"], measure.low
-    yield limits_family, [name, "high"], measure.high
+            yield "chart_value", [chart.name], chart.standing.value
+            yield "chart_limit", [chart.name, "low"], chart.standing.low
+            yield "chart_limit", [chart.name, "high"], chart.standing.high
+            yield "chart_signal", [chart.name], chart.standing.is_drifting
+            yield "chart_cpk", [chart.name], chart.standing.cpk

@@ -1,11 +1,12 @@
 """The rules that tie results to alarms, holds and charts."""
 
-from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import accumulate
 
 import pydantic_core
 
 from fabinspect.inspection import Verdict
+from fabinspect.protocol.codec import PIECE_BYTES
 from fabinspect.protocol.replies import Result
 from fabinspect.protocol.topics import Topic
 from fabinspect.quality.alarms import Alarm, Concern, OpenAlarms, State
@@ -18,7 +19,7 @@ from fabinspect.store.retention import BATCH, DAY_S
 
 MAX_RETAINED = 100
 MAX_PINNED = 100  # results of one alarm, so that a forgotten one cannot fill the disk
-LOTS_A_TICK = 50  # so that scoring never waits long for the journal
+LOTS_A_TICK = 30  # so that scoring never waits long for the journal
 
 
 class Supervisor:
@@ -69,9 +70,13 @@ class Supervisor:
     def retained(self, db: Database, tool: str) -> dict[Topic, bytes]:
         """The tool's standing state, published on every connect and after its alarm and hold events."""
         count, urgent = alarms.find(db, "open", tool, limit=MAX_RETAINED)
+        held = holds.lots(db, tool)
+        sizes = accumulate(len(pydantic_core.to_json(lot)) + 1 for lot in held)
+        fitting = held[: sum(size <= PIECE_BYTES for size in sizes)]
+        newest = holds.standing(db, tool, limit=MAX_RETAINED)
         return {
             Topic.OPEN_ALARMS: pydantic_core.to_json(OpenAlarms(tool=tool, count=count, alarms=urgent)),
-            Topic.HOLDS: pydantic_core.to_json(Holds(tool=tool, holds=holds.standing(db, tool))),
+            Topic.HOLDS: pydantic_core.to_json(Holds(tool=tool, count=len(held), lots=fitting, holds=newest)),
         }
 
     def _hold_if_due(self, db: Database, alarm: Alarm, now: datetime) -> None:
@@ -96,14 +101,12 @@ class Supervisor:
         )
 
     def _chart_finished_lots(self, db: Database, now: float) -> None:
-        by_tool = defaultdict(list)
-        for visit in lots.uncharted(db):
-            by_tool[visit.tool].append(visit)
+        tools = self.config.tools
         due = [
-            (visit, tool.charts)
-            for name, tool in self.config.tools.items()
-            for visit in charting.finished(by_tool[name], tool.charts, now)
+            visit
+            for name, tool in tools.items()
+            for visit in charting.finished(db, name, tool.charts, now, LOTS_A_TICK)
         ]
-        for visit, settings in due[:LOTS_A_TICK]:
-            for concern in charting.plot(db, visit, settings):
+        for visit in sorted(due, key=lambda visit: visit.last_at)[:LOTS_A_TICK]:
+            for concern in charting.plot(db, visit, tools[visit.tool].charts):
                 self.on_concern(db, concern)

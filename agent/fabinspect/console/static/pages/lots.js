@@ -4,21 +4,20 @@ import { amount, number, quantity, time } from "../format.js";
 import { badge, verdictCounts } from "../parts/badges.js";
 import { releaseAction } from "../parts/holds.js";
 
-const HOLDS_SHOWN = 100;
+const HOLDS_SHOWN = 50;
 
 export const title = "Lots";
 export const live = ["result"];
 
 export async function render({ search = "" }) {
-  const [{ lots }, { holds }] = await Promise.all([get("/lots", { search }), get("/holds")]);
-  const held = holds.filter(({ lot }) => lot.toLowerCase().includes(search.toLowerCase()));
+  const [{ lots }, { count, holds }] = await Promise.all([get("/lots", { search }), get("/holds", { lot: search || null, limit: HOLDS_SHOWN })]);
   const holdRow = (hold) => [lotLink(hold.lot), hold.tool, time(hold.held_at), hold.held_by ?? "rule", wide(hold.reason), releaseAction(hold)];
   return stack(
     h("h1", {}, search ? `Lots that match “${search}”` : title),
-    held.length > 0 &&
+    count > 0 &&
       card(
-        held.length > HOLDS_SHOWN ? `The latest ${HOLDS_SHOWN} of ${number(held.length)} holds` : "On hold",
-        table(["Lot", "Tool", "Since", "By", "Reason", ""], held.slice(0, HOLDS_SHOWN).map(holdRow)),
+        count > holds.length ? `The latest ${holds.length} of ${number(count)} holds` : "On hold",
+        table(["Lot", "Tool", "Since", "By", "Reason", ""], holds.map(holdRow)),
       ),
     card(
       "Latest measured",

@@ -8,10 +8,16 @@ CREATE TABLE alarms (
     severity TEXT NOT NULL,
     changed_at REAL NOT NULL,
     shelved_until REAL,
-    body BLOB NOT NULL  -- the JSON as published
+    body BLOB NOT NULL,  -- the JSON as published
+    urgency INTEGER AS (  -- the lower, the sooner it needs someone
+        CASE state WHEN 'raised' THEN 0 WHEN 'acknowledged' THEN 10 WHEN 'shelved' THEN 20 ELSE 30 END
+        + CASE severity WHEN 'high' THEN 0 WHEN 'medium' THEN 1 ELSE 2 END
+    )
 );
 CREATE INDEX open_alarms ON alarms (tool, grouping) WHERE state != 'cleared';
 CREATE INDEX alarms_by_state ON alarms (state, severity, tool) WHERE state != 'cleared';
+CREATE INDEX urgent_alarms ON alarms (urgency, key DESC) WHERE state != 'cleared';
+CREATE INDEX urgent_alarms_by_tool ON alarms (tool, urgency, key DESC) WHERE state != 'cleared';
 CREATE INDEX cleared_alarms ON alarms (changed_at) WHERE state = 'cleared';
 CREATE INDEX shelved_alarms ON alarms (shelved_until) WHERE shelved_until IS NOT NULL;
 CREATE INDEX alarms_by_lot ON alarms (lot) WHERE lot IS NOT NULL;
@@ -35,7 +41,8 @@ CREATE TABLE holds (
     body BLOB NOT NULL
 );
 CREATE INDEX holds_by_lot ON holds (lot);
-CREATE INDEX holds_by_release ON holds (released_at, tool);
+CREATE INDEX standing_holds ON holds (tool, lot) WHERE released_at IS NULL;
+CREATE INDEX released_holds ON holds (released_at) WHERE released_at IS NOT NULL;
 
 CREATE TABLE audit (
     key INTEGER PRIMARY KEY AUTOINCREMENT,

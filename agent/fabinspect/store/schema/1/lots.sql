@@ -9,7 +9,7 @@ CREATE TABLE visits (
     UNIQUE (lot, tool, model)
 );
 CREATE INDEX visits_by_time ON visits (last_at);
-CREATE INDEX uncharted_visits ON visits (tool) WHERE NOT is_charted;
+CREATE INDEX uncharted_visits ON visits (tool, last_at) WHERE NOT is_charted;
 
 -- In the next two, the wafer is '' for results that name none.
 CREATE TABLE verdicts (
@@ -49,6 +49,7 @@ CREATE TABLE charts (
     centre REAL,
     sigma REAL,
     skewness REAL NOT NULL DEFAULT 0,
+    standing TEXT NOT NULL DEFAULT '[]',  -- after its latest lot, as JSON: what lists and scrapes show
     UNIQUE (tool, model, measure, is_density)
 );
 
