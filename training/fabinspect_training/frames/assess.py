@@ -7,8 +7,9 @@ from typing import Any
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Outcome, Verdict
+from fabinspect.inspectors.frames.labels import reach_px
 from fabinspect.inspectors.frames.settings import Settings
-from fabinspect_training.frames.truth import Finding, Label, labels_of, pair_up, reach_px
+from fabinspect_training.frames.truth import Finding, Label, labels_of, pair_up
 from fabinspect_training.trainers import Assessment, Case, Share
 
 
@@ -29,19 +30,14 @@ def score(cases: Sequence[tuple[Sequence[Label], Outcome]], reach: float) -> Ass
         area_px += outcome.findings.get("area_px", 0)
         answered = outcome.verdict in (Verdict.PASS, Verdict.FAIL)
         errors.append(found.count(None) + len(false) if answered else None)
-    clean = [outcome.verdict for labels, outcome in cases if not labels]
-    bad = [outcome.verdict for labels, outcome in cases if labels]
     figures: dict[str, Any] = {
         "capture": Share(sum(found is not None for _, found in pairs), len(pairs)),
-        "false_alarm": Share(sum(verdict is not Verdict.PASS for verdict in clean), len(clean)),
-        "escape": Share(bad.count(Verdict.PASS), len(bad)),
         "false_defects": false_alarms,
         "false_alarms_per_megapixel": false_alarms / area_px * 1e6 if area_px else None,
         "width_rmse_nm": _width_rmse_nm(pairs),
         "confusion": _confusion(pairs),
     }
-    known = {name: value for name, value in figures.items() if value not in (None, {}, Share(0, 0))}
-    return Assessment(known, errors, "missed_and_false_defects")
+    return Assessment(figures, errors, "missed_and_false_defects", [bool(labels) for labels, _ in cases])
 
 
 def _width_rmse_nm(pairs: Sequence[tuple[Label, Finding | None]]) -> float | None:

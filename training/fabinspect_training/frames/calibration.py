@@ -14,15 +14,17 @@ from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
 from fabinspect.inspection import Inspector, Outcome, Verdict, drive, replay
 from fabinspect.inspectors.frames.files import read_pair, read_scan
+from fabinspect.inspectors.frames.labels import reach_px
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.settings import DieToDie, MatchedScan, PaperScan, Settings
 from fabinspect.inspectors.frames.thresholds import Limits, Tail
 from fabinspect.progress import track
 from fabinspect_training.draft import Graph
-from fabinspect_training.frames.truth import labels_of, pair_up, reach_px
+from fabinspect_training.frames.truth import labels_of, pair_up
 from fabinspect_training.labels import Sample
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 PROBE_SCORE = 2.7  # low enough that a small sample has peaks to count
 FITTED_PEAKS = 2  # times as many as would be listed
@@ -32,10 +34,14 @@ CONFIDENCE = 0.95
 
 
 class Runner:
-    """A graph that is not yet in a bundle, and can be sent to a worker."""
+    """An ONNX graph that can be sent to a worker."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._model = graph.model.SerializeToString()
+    def __init__(self, model: bytes) -> None:
+        self._model = model
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Runner":
+        return cls(graph.model.SerializeToString())
 
     def __getstate__(self) -> dict[str, bytes]:
         return {"_model": self._model}
@@ -125,7 +131,8 @@ def fit_tail(
     if len(excess):
         excess = np.minimum(excess, OUTLIER_SCALES * np.median(excess) / math.log(2))
     scale = (excess.sum() + prior_peaks * prior.scale) / (len(excess) + prior_peaks)
-    return Tail(start=start, per_megapixel=max(len(excess), 1) / megapixels, scale=scale, power=prior.power)
+    fitted = {"start": start, "per_megapixel": max(len(excess), 1) / megapixels, "scale": float(scale)}
+    return prior.model_copy(update=fitted)
 
 
 def held_to_clean(tail: Tail, noises: Sequence[Noise], limits: Limits) -> tuple[Tail, list[str]]:
@@ -136,9 +143,10 @@ def held_to_clean(tail: Tail, noises: Sequence[Noise], limits: Limits) -> tuple[
         return tail, []
     note = (
         f"Too few samples for this rate: showing a false-fail rate of {limits.false_fail_rate:g} takes "
-        f"{needed} clean samples, and the data has {len(clean)}. The threshold for `certain` is extrapolated, "
-        f"with an exponential tail in score^{tail.power:g}, from the peaks over {tail.start:.2f} in "
-        f"{sum(noise.megapixels for noise in noises):.2f} megapixels away from labelled defects."
+        f"{needed} clean samples, and the data has {len(clean)}. The threshold for `certain` is "
+        f"extrapolated, with an exponential tail in score^{tail.power:g}, from the peaks over "
+        f"{tail.start:.2f} in {sum(noise.megapixels for noise in noises):.2f} megapixels "
+        "away from labelled defects."
     )
     tops = sorted((max(noise.scores, default=0) for noise in clean), reverse=True)
     allowed = int(limits.false_fail_rate * len(clean))

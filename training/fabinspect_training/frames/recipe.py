@@ -20,8 +20,8 @@ class Bridges(Widths):
 
 
 class Effort(Strict):
-    clean_samples: int = Field(100, ge=2, le=100_000)  # simulated, to calibrate the thresholds
-    cluttered_scans: int = Field(500, ge=10, le=100_000)  # simulated, to train the second stage
+    clean_samples: int = Field(150, ge=2, le=100_000)  # simulated, to calibrate the thresholds
+    cluttered_scans: int = Field(1200, ge=10, le=100_000)  # simulated, to train the second stage
 
 
 class Paper(Strict):
@@ -83,7 +83,7 @@ def _check_geometry(optics: Optics, scan: Stepping) -> None:
     if not LEAST_PERIOD_PX <= period_px <= MOST_PERIOD_PX:
         raise ValueError(
             f"optics: wavelength_nm / numerical_aperture is {period_px:.3g} pixels and must be from "
-            f"{LEAST_PERIOD_PX} to {MOST_PERIOD_PX}; pixel_nm is a pixel's size on the wafer, not on the sensor"
+            f"{LEAST_PERIOD_PX} to {MOST_PERIOD_PX}; pixel_nm is measured on the wafer, not on the sensor"
         )
     if scan.step_px < period_px:
         raise ValueError(

@@ -5,14 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.settings import DieToDie, MatchedScan, PaperScan
 from fabinspect.tables import number_in, read_table
 from fabinspect_training.labels import Sample
 
 Finding = Mapping[str, Any]
-
-PAIR_REACH_PX = 25  # labels are often the centres of boxes, which need not lie on the defect
-SCAN_REACH_PERIODS = 0.7  # of the finest period that the lens passes: 10 px for the paper's optics
 
 
 class Label(NamedTuple):
@@ -39,13 +35,6 @@ def labels_of(sample: Sample) -> list[Label]:
             raise InputError(f"{where}: width_nm must be over 0, or empty where it is not known")
         labels.append(Label(float(x_px), float(y_px), kinds[row].strip().lower() or None, width_nm))
     return labels
-
-
-def reach_px(detector: MatchedScan | PaperScan | DieToDie) -> float:
-    """How far from its label a finding may lie."""
-    if isinstance(detector, DieToDie):
-        return PAIR_REACH_PX
-    return SCAN_REACH_PERIODS / detector.tool.optics.cutoff_per_px
 
 
 def pair_up(

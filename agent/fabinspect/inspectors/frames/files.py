@@ -4,7 +4,6 @@ import csv
 import itertools
 import logging
 import math
-import struct
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -27,6 +26,7 @@ OPTIONS = ("reference",)
 MAX_CHANNELS = 4
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 STAGE_SUFFIX = ".stage.csv"
+COMPANIONS = (STAGE_SUFFIX,)  # files that belong to the one whose suffix they replace
 COMPANIONS = (STAGE_SUFFIX,)
 
 # tifffile logs a damaged file and carries on; here it is refused, with a reason of our own.
@@ -76,7 +76,7 @@ def read_pages(path: Path) -> Iterator[NDArray[Any]]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or f'it is cut short or damaged ({error})'}") from None
     except Exception as error:  # noqa: BLE001 (decoders raise anything at all on a damaged file)
-        raise InputError(f"{path} cannot be read: {error or type(error).__name__}") from None
+        raise InputError(f"{path} cannot be read: {str(error) or type(error).__name__}") from None
 
 
 def save(readings: Iterable[Frame], stem: Path) -> dict[str, str]:
@@ -111,21 +111,22 @@ def _only_page(path: Path) -> NDArray[Any]:
 
 def _tiff_pages(path: Path) -> Iterator[NDArray[Any]]:
     with tifffile.TiffFile(path) as tiff:
-        seen: set[int] = set()
-        for page in tiff.pages:
-            if page.offset in seen:
+        offsets: set[int] = set()
+        has_image = False
+        for page in (each.aspage() for each in tiff.pages):
+            if page.offset in offsets:
                 raise ValueError("its pages form a loop")
-            seen.add(page.offset)
-            if not page.keyframe.is_reduced:  # a thumbnail
-                yield from _tiff_planes(page.aspage(), len(seen), tiff.filehandle.size)
+            offsets.add(page.offset)
+            if not page.is_reduced:  # as a thumbnail is
+                has_image = True
+                yield from _tiff_planes(page, len(offsets), tiff.filehandle.size)
         # A whole file ends its chain of pages with a zero; a cut one points past its end.
-        tiff.filehandle.seek(tiff.pages.next_page_offset)
-        onward = tiff.filehandle.read(tiff.tiff.offsetsize)
-        if onward != struct.pack(tiff.tiff.offsetformat, 0) or all(p.keyframe.is_reduced for p in tiff.pages):
-            raise ValueError(f"it is cut short or damaged after page {len(seen)}")
+        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+        if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize) or not has_image:
+            raise ValueError(f"it is cut short or damaged after page {len(offsets)}")
         claimed = (tiff.imagej_metadata or {}).get("images", 1)
-        if claimed > len(seen):
-            raise ValueError(f"it claims {claimed} images and has {len(seen)} pages: save it as BigTIFF")
+        if claimed > len(offsets):
+            raise ValueError(f"it claims {claimed} images and has {len(offsets)} pages: save it as BigTIFF")
 
 
 def _tiff_planes(page: tifffile.TiffPage, number: int, file_bytes: int) -> Iterator[NDArray[Any]]:

@@ -31,12 +31,14 @@ def _overview(evidence: Mapping[str, Any], defects: list[dict[str, Any]]) -> Fig
     low, high = np.quantile(image, [0.005, 0.995])
     margin = (high - low) / 4
     extent = (-0.5, width - 0.5, height - 0.5, -0.5)
-    aspect = "equal" if width < 12 * height else "auto"
+    aspect = max(1, width / height / 8)  # a long scan is stretched, to stay visible
     axes.imshow(image, "gray", vmin=low - margin, vmax=high + margin, extent=extent, aspect=aspect)
     for number, defect in enumerate(defects[:MAX_MARKS], 1):
         place, colour = (defect["x_px"], defect["y_px"]), CERTAIN if defect["certain"] else LISTED
         axes.plot(*place, "o", markersize=20, markerfacecolor="none", markeredgewidth=1.5, color=colour)
-        axes.annotate(str(number), place, (10, 8), textcoords="offset points", color=colour, weight="bold")
+        axes.annotate(
+            str(number), place, (10, 8), textcoords="offset points", clip_on=True, color=colour, weight="bold"
+        )
     axes.set(xlabel="x (px)", ylabel="y (px)", xlim=extent[:2], ylim=extent[2:])
     axes.set_title("Red: certain. Amber: listed." if defects else "Nothing listed", fontsize="medium")
     return figure

@@ -19,6 +19,7 @@ class Tail(Strict):
     per_megapixel: float = Field(gt=0)  # peaks above `start`
     scale: float = Field(gt=0)
     power: float = Field(gt=0)  # 2 for Gaussian noise
+    safety: float = Field(1, ge=1)  # `certain` aims this many times under the false-fail rate
     least_certain: float = 0  # above all the clean samples, where they were too few to show the rate
 
     def score_at(self, per_megapixel: float) -> float:
@@ -31,4 +32,4 @@ class Tail(Strict):
     def certain(self, limits: Limits, megapixels: float) -> float:
         """A larger area gives noise more tries, so it takes a higher score to fail it."""
         peaks = -math.log1p(-limits.false_fail_rate)  # a Poisson count with this mean is 0 often enough
-        return max(self.score_at(peaks / megapixels), self.listed(limits), self.least_certain)
+        return max(self.score_at(peaks / self.safety / megapixels), self.listed(limits), self.least_certain)

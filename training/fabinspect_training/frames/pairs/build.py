@@ -24,7 +24,7 @@ PRIOR_PEAKS = 2
 
 def build_pairs(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     detector, graph = DieToDie(**recipe.comparison.model_dump()), _scale_space()
-    probe = PairInspector(calibration.probing(detector), detector, calibration.Runner(graph))
+    probe = PairInspector(calibration.probing(detector), detector, calibration.Runner.of(graph))
     if samples:
         noises, notes = calibration.measured_noise(probe, samples)
         source = f"{len(noises)} of the user's pairs"

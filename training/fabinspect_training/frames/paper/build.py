@@ -40,7 +40,7 @@ def build_paper(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
         {},
         [np.eye(n, dtype=np.float32)[None, None] for n in (5, 3)],
     )
-    project = calibration.Runner(graph)
+    project = calibration.Runner.of(graph)
     w, teacher = _weights(recipe, samples, project, rng)
     libraries = [Library(shape=shape, width_nm=width) for shape in paper.shapes for width in paper.seeds_nm]
     arrays = {
@@ -55,8 +55,8 @@ def build_paper(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
         probe = PaperInspector(calibration.probing(detector), detector, project, arrays)
         tail, notes = _calibrated(recipe, samples, probe, rng)
     card = (
-        f"The method of Purandare et al. (2019), with {len(libraries)} libraries of {paper.trials} trials and "
-        f"the {paper.rule} rule. Its weights w = ({w[0]:.3f}, {w[1]:.3f}) were learned from {teacher}."
+        f"The method of Purandare et al. (2019), with {len(libraries)} libraries of {paper.trials} trials "
+        f"and the {paper.rule} rule. Its weights w = ({w[0]:.3f}, {w[1]:.3f}) were learned from {teacher}."
     )
     settings = Settings(limits=recipe.limits, tail=tail, detector=detector)
     return Draft(settings, {"model": graph}, card, arrays, notes)

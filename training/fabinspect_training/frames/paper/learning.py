@@ -58,7 +58,7 @@ def _loss(right: Seed, wrong: Seed, blocks: Map) -> Callable[[NDArray[Any]], flo
             squares = nearest(vectors.reshape(len(vectors), -1) @ blocks, space, trial)
             least = squares.min(axis=0)
             is_steady = images is None or squares[:, 0].argmin() < images
-            hits += is_steady and least[0] <= paper.margin**2 * least[1:].min(initial=np.inf)
+            hits += bool(is_steady and least[0] <= paper.margin**2 * least[1:].min(initial=np.inf))
         return float(expit(STEEPNESS * (hits / paper.trials - 0.5)))
 
     if paper.loss == "category-1":

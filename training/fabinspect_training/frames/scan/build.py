@@ -19,7 +19,8 @@ from fabinspect_training.frames.scan.templates import learn, likeness_note
 from fabinspect_training.labels import Sample
 
 # Peaks of a Gaussian field over z grow rare as z exp(-z^2 / 2) (Adler), a scale of about 2.1 in z^2.
-GAUSSIAN = Tail(start=1, per_megapixel=1, scale=2.1, power=2)
+# The safety factor covers small and short scans, which measure their own noise less well.
+GAUSSIAN = Tail(start=1, per_megapixel=1, scale=2.1, power=2, safety=3)
 PRIOR_PEAKS = 100
 LEAST_SIMULATED_PEAKS, LEAST_MEASURED_PEAKS = 400, 30
 HEADROOM = 2  # times the typical scan's sensitivity, beyond which a scan is too noisy to pass
@@ -32,8 +33,8 @@ def build_scan(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     naming_rng, clean_rng = np.random.default_rng(recipe.seed).spawn(2)
     kernels, simulated_templates = bank.design(tool.optics, recipe.pattern)
     graphs = {"model": bank.export(kernels)}
-    filters = Runner(graphs["model"])
-    templates, notes = simulated_templates, []
+    filters = Runner.of(graphs["model"])
+    templates, notes = simulated_templates, list[str]()
     if samples:
         templates, notes = learn(templates, samples, tool, widths, filters)
     graphs["namer"] = namer.train(recipe, filters, simulated_templates, naming_rng)
@@ -41,7 +42,7 @@ def build_scan(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     def probe(camera: Tool) -> ScanInspector:
         detector = MatchedScan(tool=camera, widths=widths, must_see_nm=UNLIMITED_NM)
         return ScanInspector(
-            calibration.probing(detector), detector, filters, Runner(graphs["namer"]), templates
+            calibration.probing(detector), detector, filters, Runner.of(graphs["namer"]), templates
         )
 
     coarse = probe(coarse_tool(recipe))
@@ -68,8 +69,8 @@ def build_scan(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     card = (
         f"Finds and sizes bridges in stepping scans at {tool.optics.wavelength_nm:g} nm, NA "
         f"{tool.optics.numerical_aperture:g} and {tool.optics.pixel_nm:g} nm a pixel, with steps of "
-        f"{tool.scan.step_px:g} px, and names particles and seams.\n\n{calibration.describe(settings, source)} "
-        f"That is a parallel bridge of about {sure_nm:.0f} nm. Widths hold only for the pattern's contrast in "
-        "the recipe, unless labelled bridges were given."
+        f"{tool.scan.step_px:g} px, and names particles and seams.\n\n"
+        f"{calibration.describe(settings, source)} That is a parallel bridge of about {sure_nm:.0f} nm. "
+        "Widths hold only for the pattern's contrast in the recipe, unless labelled bridges were given."
     )
     return Draft(settings, graphs, card, {"templates": templates}, notes + likeness_note(templates))

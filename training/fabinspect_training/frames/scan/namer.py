@@ -26,18 +26,23 @@ from fabinspect_training.frames.scan.scenes import cluttered_scene, coarse_tool
 LEAST_SCORE = 4
 HIT_CELLS = 2
 SEAM_CELLS = 4
-MOST_OF_A_CLASS = 25  # peaks from one scan, where a single seam would give hundreds
+BURIED = 1.3  # times a bridge's own score
+MOST_OF_A_CLASS = 20  # peaks from one scan, where a single seam would give hundreds
+CROWD_CELLS = 10
 UNNAMED = -1  # plain noise, which no name fits
 HIDDEN = (64, 32)
-EPOCHS = 60
+EPOCHS = 30
+WEIGHT_DECAY = 0.1
 
 
 def train(recipe: FramesRecipe, bank: Model, templates: NDArray[Any], rng: Generator) -> Graph:
     work = partial(_examples, recipe, bank, templates)
     examples = in_parallel(work, rng.spawn(recipe.effort.cluttered_scans), "Simulating dust and seams")
+    if not any(examples):
+        raise InputError("no simulated scan shows anything: check [optics], [scan] and [pattern]")
     features, names = (np.concatenate(part) for part in zip(*filter(None, examples), strict=True))
     mean, sigma = features.mean(axis=0), features.std(axis=0) + 1e-6
-    network = MLPClassifier(HIDDEN, alpha=0.02, max_iter=EPOCHS, random_state=rng.integers(2**31))
+    network = MLPClassifier(HIDDEN, alpha=WEIGHT_DECAY, max_iter=EPOCHS, random_state=rng.integers(2**31))
     # One row of each name keeps the outputs in place, however few examples a small build has.
     inputs = np.vstack([(features - mean) / sigma, np.zeros((len(NAMES), len(mean)), np.float32)])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -73,12 +78,13 @@ def _examples(
     peaks = match.peaks(LEAST_SCORE)
     if not len(peaks.score):
         return None
-    features, may_be_echo = describe(match, peaks, recipe.bridges)
+    features, possible = describe(match, peaks, recipe.bridges)
     names = _true_names(match, peaks, scene.features, scene.microscope.optics.pixel_nm)
-    names[(names == ECHO) & ~may_be_echo] = UNNAMED
-    kept = np.concatenate(
-        [rng.permutation(np.flatnonzero(names == name))[:MOST_OF_A_CLASS] for name in range(len(NAMES))]
-    )
+    names[~possible[np.arange(len(names)), names]] = UNNAMED
+    # Within a class, peaks with few neighbours are the rare and hard ones.
+    crowd = np.sum(np.hypot(*(np.subtract.outer(at, at) for at in peaks.cells)) < CROWD_CELLS, axis=1)
+    order = np.argsort(rng.random(len(names)) * crowd)
+    kept = np.concatenate([order[names[order] == name][:MOST_OF_A_CLASS] for name in range(len(NAMES))])
     return features[kept], names[kept]
 
 
@@ -92,7 +98,11 @@ def _true_names(match: Match, peaks: Peaks, features: Sequence[Feature], cell_nm
             names[distance.min(axis=1) < SEAM_CELLS] = NAMES.index("seam")
             continue
         radius = feature.diameter_nm / 2 / cell_nm if isinstance(feature, Particle) else 0
-        if (near := distance < HIT_CELLS + radius).any():
+        near = distance < HIT_CELLS + radius
+        if isinstance(feature, Bridge):  # one that is buried under dust does not own the dust's fringe
+            sigma_nm = match.sigma_nm[peaks.cells[1], int(feature.shape == "perpendicular")]
+            near &= peaks.score < BURIED * feature.width_nm / sigma_nm + LEAST_SCORE
+        if near.any():
             name = BRIDGE if isinstance(feature, Bridge) else NAMES.index("particle")
             names[np.argmax(peaks.score * near)] = name
     return names

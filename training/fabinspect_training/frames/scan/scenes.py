@@ -74,7 +74,7 @@ def clean_scene(recipe: FramesRecipe, rng: Generator, heights: Sequence[int] = (
 
 
 def cluttered_scene(recipe: FramesRecipe, rng: Generator) -> Scene:
-    scene = clean_scene(recipe, rng, heights=(48, 96, 128))
+    scene = clean_scene(recipe, rng, heights=(48, 96, 160))
     microscope, widths = scene.microscope, recipe.bridges
 
     def place() -> tuple[float, float]:
@@ -82,10 +82,10 @@ def cluttered_scene(recipe: FramesRecipe, rng: Generator) -> Scene:
 
     features: list[Feature] = []
     for _ in range(rng.integers(2, 3 + microscope.height_px // 8)):
-        width_nm = widths.median_nm * np.exp(1.2 * min(widths.log_sigma, 0.6) * rng.normal())
+        width_nm = widths.median_nm * np.exp(min(widths.log_sigma, 0.6) * rng.uniform(-2, 2))
         shape = SHAPES[rng.integers(len(SHAPES))]
         features.append(Bridge(*place(), shape, width_nm, np.exp(1j * rng.normal(0, PHASE_SIGMA))))
-    features += [random_particle(*place(), rng) for _ in range(rng.choice([0, 1, 3, 6]))]
+    features += [random_particle(*place(), rng) for _ in range(rng.choice([0, 2, 4, 8]))]
     features += [
         random_seam(place()[0], microscope.height_px, microscope.optics.pixel_nm, rng)
         for _ in range(rng.choice([0, 1, 1, 2]))

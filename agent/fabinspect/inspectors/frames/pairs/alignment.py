@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.inspectors.frames.pairs.difference import blur, slopes
 from fabinspect.inspectors.frames.robust import TINY
 
 COARSE_SIDE = 384  # images are halved to this for the search
@@ -23,6 +24,8 @@ STEADYING = 1e-4  # keeps the fit still along a direction in which the pattern d
 ITERATIONS = 12
 SETTLED_PX = 0.01
 BORDER_PX = 2
+TILE_PX, DRIFT_TILES = 8, 3  # the drift is smooth over this many tiles
+STIFFNESS = 0.03  # of the mean edge energy: holds the drift at zero where there are no edges
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,11 @@ def align(image: Map, reference: Map) -> Alignment:
     warp = np.column_stack([np.eye(2), shift])
     for depth, pair in reversed(list(enumerate(levels))):
         if max(pair[0].shape) <= FINE_SIDE or depth == len(levels) - 1:
-            warp = _refined(*map(_blurred, pair), warp)
+            warp = _refined(_blurred(pair[0]), _blurred(pair[1]), warp)
         warp[:, 2] *= 2 if depth else 1
     centre = (np.array(image.shape[::-1]) - 1) / 2
     x_px, y_px = warp @ [*centre, 1] - centre
-    moved = _warped(reference, warp, image.shape, cv2.INTER_CUBIC)
+    moved = _undistorted(image, reference, warp)
     return Alignment(moved, _overlap(reference, warp, image.shape), (float(x_px), float(y_px)))
 
 
@@ -80,25 +83,53 @@ def _refined(image: Map, reference: Map, start: NDArray[Any]) -> NDArray[Any]:
     stride = max(1, round(np.sqrt(image.size) / 200))
     grid = np.s_[::stride, ::stride]
     size = max(image.shape)
-    ys, xs = (axis[grid].ravel() / np.float32(size) for axis in np.indices(image.shape, np.float32))
-    gx, gy = (cv2.Sobel(image, -1, *order, scale=1 / 8)[grid].ravel() for order in ((1, 0), (0, 1)))
+    ys, xs = (
+        axis.ravel() / np.float32(size)
+        for axis in np.mgrid[: len(image) : stride, : image.shape[1] : stride].astype(np.float32)
+    )
+    gx, gy = (slope[grid].ravel() for slope in slopes(image))
     ours = image[grid].ravel()
-    slopes = np.array([gx * xs, gx * ys, gx, gy * xs, gy * ys, gy, ours, np.ones_like(ours)])
+    terms = np.array([gx * xs, gx * ys, gx, gy * xs, gy * ys, gy, ours, np.ones_like(ours)])
     sampled, warp, shape = np.array([stride, stride, 1]), start.copy(), image[grid].shape
     inside = _overlap(reference, start * sampled, shape).ravel()
     weights = inside.astype(np.float32)
     for _ in range(ITERATIONS):
         difference = ours - _warped(reference, warp * sampled, shape, cv2.INTER_LINEAR).ravel()
-        weighted = slopes * weights
-        normal = (weighted @ slopes.T).astype(float)
+        weighted = terms * weights
+        normal = (weighted @ terms.T).astype(float)
         normal += (STEADYING * normal[:6, :6].trace() + TINY) * np.eye(len(normal))
         step = np.linalg.solve(normal, weighted @ difference)
         warp += step[:6].reshape(2, 3) / [size, size, 1]
         if abs(step[:6]).max() < SETTLED_PX:
             break
-        squares = (difference - step[6:].astype(np.float32) @ slopes[6:]) ** 2 * inside
+        squares = (difference - step[6:].astype(np.float32) @ terms[6:]) ** 2 * inside
         weights = inside / (1 + squares / (16 * squares.mean() + np.float32(TINY)))
     return warp if abs(warp[:, :2] - np.eye(2)).max() < MAX_DISTORTION else start
+
+
+def _undistorted(image: Map, reference: Map, warp: NDArray[Any]) -> Map:
+    """The reference under the warp and a smooth field of small shifts (Lucas-Kanade), as a beam drifts."""
+    moved = _blurred(_warped(reference, warp, image.shape, cv2.INTER_LINEAR))
+    ours, inside = _blurred(image), _overlap(reference, warp, image.shape)
+    gx, gy = (slope * inside for slope in slopes(moved))
+    # No edge may pull by more than a pixel, so that a defect cannot bend the field towards itself.
+    slope = np.sqrt(gx**2 + gy**2)
+    difference = (ours - moved).clip(-slope, slope)
+    tiles = [-(-side // TILE_PX) for side in image.shape[::-1]]
+    xx, xy, yy, xd, yd = (
+        cv2.GaussianBlur(cv2.resize(product, tiles, interpolation=cv2.INTER_AREA), (0, 0), DRIFT_TILES)
+        for product in (gx * gx, gx * gy, gy * gy, gx * difference, gy * difference)
+    )
+    stiffness = np.float32(STIFFNESS * np.mean(xx + yy) + TINY)
+    xx, yy = xx + stiffness, yy + stiffness
+    determinant = xx * yy - xy**2
+    shifts = (yy * xd - xy * yd) / determinant, (xx * yd - xy * xd) / determinant
+    ys, xs = np.ogrid[: image.shape[0], : image.shape[1]]
+    from_x, from_y = [
+        cv2.resize(shift, image.shape[::-1]) + np.float32(row[0] * xs + row[2]) + np.float32(row[1] * ys)
+        for shift, row in zip(shifts, warp, strict=True)
+    ]
+    return np.asarray(cv2.remap(reference, from_x, from_y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
 
 
 def correlation(ours: NDArray[Any], theirs: NDArray[Any]) -> float:
@@ -121,4 +152,4 @@ def _halved(image: Map) -> Map:
 
 
 def _blurred(image: Map) -> Map:
-    return np.asarray(cv2.GaussianBlur(image, (0, 0), BLUR_PX), np.float32)
+    return blur(image, BLUR_PX)

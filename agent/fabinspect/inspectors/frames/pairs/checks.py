@@ -48,7 +48,7 @@ def is_binarised(image: NDArray[Any]) -> bool:
 
 def saturation(image: NDArray[Any]) -> str | None:
     share = np.mean(image == image.max())
-    if image.max() in FULL_SCALES and share > MAX_SATURATED and not is_binarised(image):
+    if float(image.max()) in FULL_SCALES and share > MAX_SATURATED and not is_binarised(image):
         return f"{share:.0%} of the image is saturated, and a defect there would not show"
     return None
 
@@ -65,7 +65,7 @@ def misfit(image: Map, alignment: Alignment, raw: tuple[NDArray[Any], NDArray[An
         1 - FINE_NOISE_KEPT * noise**2 / (each[kept].var() + TINY)
         for noise, each in zip(noises, (ours, theirs), strict=True)
     ]
-    is_lit = all(each.mean() > LIT_SIGMAS * each.std() for each in raw)
+    is_lit = all(each.mean(dtype=float) > LIT_SIGMAS * each.std(dtype=float) for each in raw)
     if max(shares) < HAS_PATTERN and is_lit:
         return 0  # bare wafer, which needs no alignment
     noiseless = np.sqrt(np.prod(np.maximum(shares, HAS_PATTERN)))

@@ -36,7 +36,8 @@ def stitched_difference(frames: Sequence[Map], positions_px: NDArray[Any], optic
     for n in range(1, len(frames) - 1):
         total[:, starts[n] : starts[n] + width] += frames[n + 1] - 2 * frames[n] + frames[n - 1]
         views[starts[n] : starts[n] + width] += 1
-    total *= GAIN / np.maximum(views, 1)
+    # The ends fade, or their few noisy views would give most of the false alarms.
+    total *= GAIN / np.maximum(views, views.max() / 2)
     blurred = cv2.GaussianBlur(total, (0, 0), BLUR_PERIODS / optics.cutoff_per_px)
     return np.ascontiguousarray(blurred[:: stride_px(optics), :: stride_px(optics)], np.float32)
 

@@ -49,8 +49,10 @@ def converse(search: Search, settings: Settings) -> Inspection[Frame]:
         reason = f"{search.step.failure}; the scan then broke off: {error}"
         return Outcome(Verdict.FAIL, reason, "defects", search.step.findings)
     caveat = BLIND if window.is_blind else survey.caveat
-    outcome = replace(survey, caveat=caveat, findings={"frames": window.count, **survey.findings})
-    judged = outcome.judged(settings)
+    findings = {"frames": window.count, **survey.findings}
+    judged = replace(survey, caveat=caveat, findings=findings).judged(settings)
+    if search.step.failure and judged.verdict is not Verdict.FAIL:  # a scan of over a gigapixel
+        judged = replace(judged, verdict=Verdict.FAIL, reason=search.step.failure, cause="defects")
     if not stalled:
         return judged
     if judged.verdict is Verdict.FAIL:

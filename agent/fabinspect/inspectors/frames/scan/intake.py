@@ -108,4 +108,4 @@ class Intake:
         self._light = light
         if self._tool.optics.mode == "interferometric":
             cells = demodulate(counts, binning, self._tool.optics.cutoff_per_px)
-        return np.maximum(cells / cells.mean(), DARKEST)
+        return np.asarray(np.maximum(cells / cells.mean(), DARKEST))

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from fabinspect.inspectors.frames.arrays import Map, Model
 from fabinspect.inspectors.frames.interpolation import lanczos, patches, summits
-from fabinspect.inspectors.frames.robust import TINY, clipped
-from fabinspect.inspectors.frames.scan.pattern import without_pattern
+from fabinspect.inspectors.frames.robust import TINY, clipped, spread
+from fabinspect.inspectors.frames.scan.pattern import upright_seams, without_pattern
 from fabinspect.inspectors.frames.scan.stitching import Mosaic
 
 BRIDGES = ("parallel_bridge", "perpendicular_bridge")  # the first templates; the rest are other phases
@@ -23,9 +23,9 @@ HANDICAP = 1.0  # sigmas taken from the other phases, so that bridges get most o
 OFF_GRID = 0.75  # the least share of a peak's height that its nearest cell shows
 MAX_PEAKS = 3000  # of one mosaic, strongest first
 NOISE_SIDE = 128  # cells of one frame from which its noise is measured
-RIDGE = 0.01  # of the mean variance: keeps a template's errors from being amplified where noise is low
+RIDGE = 0.003  # of the mean variance: keeps a template's errors from being amplified where noise is low
 LEAST_NOISE = 1e-5  # in log intensity
-EXTENSION = 6  # rows predicted beyond each edge
+EXTENSION, PREDICTION_RIDGE = 6, 0.01  # rows predicted beyond each edge, and how cautiously
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class Match:
 
     def __init__(self, mosaic: Mosaic, bank: Model, templates: NDArray[Any]) -> None:
         self.mosaic = mosaic
-        self.wafer = without_pattern(mosaic.wafer, mosaic.views)
+        self.wafer = without_pattern(mosaic.wafer)
+        self.wafer += upright_seams(mosaic.profile, mosaic.views, spread(self.wafer))
         self.responses = bank(_extended(self.wafer)[None, None])[0][0, :, EXTENSION:-EXTENSION]
         self.covariance = self._measure_noise(bank)  # [column, filter, filter]
         self.templates = templates * mosaic.gain
@@ -90,8 +91,7 @@ class Match:
         views = self.mosaic.views
         well_seen = np.flatnonzero(views >= views.max() / 2)
         typical = _covariance(self.responses[:, :, well_seen[0] : well_seen[-1] + 1])
-        patch = self.mosaic.noise[:NOISE_SIDE, -2 * NOISE_SIDE :]
-        patch = without_pattern(patch, views=np.zeros(patch.shape[1], np.float32))
+        patch = without_pattern(self.mosaic.noise[:NOISE_SIDE, -2 * NOISE_SIDE :])
         one_view = _covariance(bank(patch[None, None])[0][0])
         # Where there are more views than is typical, the gain is kept only as far as it is safe.
         excess = 1 / views - np.mean(1 / views[well_seen])
@@ -103,7 +103,7 @@ def _extended(wafer: Map) -> Map:
     """With rows added by linear prediction: a hard edge would ring in the filters and raise false alarms."""
     runs = sliding_window_view(clipped(wafer[:, ::4]), 2 * EXTENSION, axis=0).reshape(-1, 2 * EXTENSION)
     moments = runs.T @ runs
-    moments += (RIDGE * moments[0, 0] + TINY) * np.eye(len(moments), dtype=np.float32)
+    moments += (PREDICTION_RIDGE * moments[0, 0] + TINY) * np.eye(len(moments), dtype=np.float32)
     onward = np.linalg.solve(moments[:EXTENSION, :EXTENSION], moments[:EXTENSION, EXTENSION:]).T
     return np.vstack([(onward @ wafer[EXTENSION - 1 :: -1])[::-1], wafer, onward @ wafer[-EXTENSION:]])
 

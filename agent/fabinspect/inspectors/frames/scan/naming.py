@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fabinspect.inspectors.frames.arrays import Model
 from fabinspect.inspectors.frames.defects import Defect
+from fabinspect.inspectors.frames.scan import surroundings
 from fabinspect.inspectors.frames.scan.matching import BRIDGES, Match, Peaks
 from fabinspect.inspectors.frames.settings import Widths
 
@@ -18,25 +19,22 @@ NAMES = ("bridge", "particle", "seam", "echo")  # an echo is a diffraction ring 
 BRIDGE, ECHO = NAMES.index("bridge"), NAMES.index("echo")
 ECHO_SOURCE = 9  # sigmas: nothing weaker has an echo that could be listed
 SOURCE_RATIO = 1.2
-RADII = np.arange(3, 33)  # cells
-RINGS = (0, 2, 5, 10, 17)  # where each ring starts in RADII
-ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
-NEAR, FAR = slice(1, 8), slice(8, None)  # of RADII
+EDGE_CELLS = 6  # nearer the mosaic's edge than this, part of a peak is cut off
+WIDEST_SIGMAS, LEAST_LOG_SIGMA = 2.5, 0.3  # of the expected widths; anything wider is no bridge
 WIDTH_STEPS = np.linspace(-4, 4, 33)  # sigmas around the measured width
 
 
 def name(match: Match, peaks: Peaks, namer: Model, widths: Widths, binning: int) -> list[Defect]:
     if not len(peaks.score):
         return []
-    features, may_be_echo = describe(match, peaks, widths)
-    logits = namer(features)[0]
-    logits[~may_be_echo, ECHO] = -np.inf
+    features, possible = describe(match, peaks, widths)
+    logits = np.where(possible, namer(features)[0], -np.inf)
     x_px, y_px = positions_px(match, peaks, binning)
     defects = []
     for index, kind in enumerate(logits.argmax(axis=1)):
         if kind == ECHO:
             continue
-        label, details = NAMES[kind], {}
+        label, details = NAMES[kind], dict[str, float]()
         if kind == BRIDGE:
             column = round(peaks.right[index])
             z = match.weights[column, : len(BRIDGES)] @ peaks.responses[index]
@@ -52,7 +50,7 @@ def positions_px(match: Match, peaks: Peaks, binning: int) -> tuple[NDArray[Any]
 
 
 def describe(match: Match, peaks: Peaks, widths: Widths) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """The network's input for each peak, and whether something near it could have cast it."""
+    """The network's input for each peak, and which of `NAMES` it could have at all."""
     rows, columns = peaks.cells
     each = np.arange(len(rows))
     z = np.einsum("ptf,pf->pt", match.weights[columns], peaks.responses)
@@ -62,33 +60,22 @@ def describe(match: Match, peaks: Peaks, widths: Widths) -> tuple[NDArray[np.flo
     unexplained = np.sqrt(np.maximum(np.sum(whitened * peaks.responses, axis=1) - as_bridge**2, 0))
     width = as_bridge * match.sigma_nm[columns, shape] / widths.median_nm
 
-    ys = np.rint(peaks.down[:, None, None] + np.outer(np.sin(ANGLES), RADII)).astype(int)
-    xs = np.rint(peaks.right[:, None, None] + np.outer(np.cos(ANGLES), RADII)).astype(int)
-    around = match.strength[_mirrored(ys, match.z.shape[1]), _mirrored(xs, match.z.shape[2])]
-    inside = (ys >= 0) & (ys < match.z.shape[1]) & (xs >= 0) & (xs < match.z.shape[2])
-    ring_tops = np.maximum.reduceat((around * inside).max(axis=1), RINGS, axis=1)
-    ring_means = np.add.reduceat(around.mean(axis=1), RINGS, axis=1) / np.diff([*RINGS, len(RADII)])
-    row_top = match.strength.max(axis=1)[(rows[:, None] + np.arange(-3, 4)).clip(0, match.z.shape[1] - 1)]
-    row_top = row_top.max(axis=1)
-    lines = [_line(around[..., reach], inside[..., reach]) for reach in (NEAR, FAR, slice(1, None))]
-
-    relative = np.column_stack([as_bridge, unexplained, ring_tops, row_top, lines[0]]) / height[:, None]
-    absolute = np.column_stack([height, unexplained, width, ring_tops, ring_means, *lines])
-    features = np.column_stack([shape, np.arcsinh(relative), np.arcsinh(absolute)]).astype(np.float32)
+    ring_tops, ring_means = surroundings.rings(match.strength, rows, columns)
+    row_top = surroundings.row_tops(match.strength, rows)
+    lines = surroundings.lines(match.z, z.argmax(axis=1), rows, columns)
+    from_edge = np.minimum(
+        *(np.minimum(at, n - 1 - at) for at, n in zip(peaks.cells, match.strength.shape, strict=True))
+    )
+    relative = np.column_stack([as_bridge, unexplained, ring_tops, ring_means, row_top]) / height[:, None]
+    absolute = np.column_stack([height, unexplained, width, ring_tops, ring_means, lines])
+    features = np.column_stack(
+        [shape, from_edge.clip(0, EDGE_CELLS), np.arcsinh(relative), np.arcsinh(absolute)]
+    )
     source = np.maximum(ring_tops.max(axis=1), row_top)
-    return features, source > np.maximum(ECHO_SOURCE, SOURCE_RATIO * height)
-
-
-def _mirrored(index: NDArray[Any], length: int) -> NDArray[Any]:
-    return np.asarray(abs((index + length - 1) % (2 * length - 2) - (length - 1)))
-
-
-def _line(around: NDArray[Any], inside: NDArray[np.bool_]) -> NDArray[Any]:
-    """Strength along the strongest line through each peak: in all, on each side, and off the line."""
-    rays = (np.sum(np.sqrt(abs(around)) * inside, axis=2) + 1) / (inside.sum(axis=2) + 1)
-    sides = np.sort(rays.reshape(len(rays), 2, -1), axis=1)
-    best = sides[np.arange(len(rays)), :, sides.sum(axis=1).argmax(axis=1)]
-    return np.column_stack([best, sides[:, 0].max(axis=1), np.median(rays, axis=1)]) ** 2
+    possible = np.full((len(rows), len(NAMES)), True)
+    possible[:, BRIDGE] = width < np.exp(WIDEST_SIGMAS * max(widths.log_sigma, LEAST_LOG_SIGMA))
+    possible[:, ECHO] = source > np.maximum(ECHO_SOURCE, SOURCE_RATIO * height)
+    return features.astype(np.float32), possible
 
 
 def _size(z: NDArray[Any], sigma_nm: NDArray[Any], widths: Widths) -> tuple[str, dict[str, float]]:

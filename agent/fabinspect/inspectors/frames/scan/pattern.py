@@ -12,13 +12,15 @@ from fabinspect.inspectors.frames.robust import TINY, clipped, spread
 MAX_HARMONICS = 8
 PROMINENCE = 3  # of a harmonic's power over its neighbours'
 PADDING = 16  # places a harmonic finely enough that its phase holds over the frame's height
-SEAM_SIGMAS = 6
+SEAM_SIGMAS = 6  # of the columns' means
+# The least seam, in a cell's noise, by the number of views. With few, a flaw at one frame's edge is
+# no different; and a fainter line than the last would only tip noise over the threshold.
+SEAM_NOISES = np.array([np.inf, np.inf, np.inf, 12, 12, 3])
 SEAM_REACH = 3  # cells
-SEAM_VIEWS = 3
 
 
-def without_pattern(wafer: Map, views: Map) -> Map:
-    """Each column less its mean and the pattern's harmonics down it. Upright seams stay.
+def without_pattern(wafer: Map) -> Map:
+    """Each column less its mean and the pattern's harmonics down it.
 
     Fitting each column by itself needs no period along the scan, where uneven steps and the ends
     of the mosaic change the pattern's strength.
@@ -26,11 +28,12 @@ def without_pattern(wafer: Map, views: Map) -> Map:
     phases = 2 * np.pi * np.outer(np.arange(len(wafer)), _harmonics(wafer))
     waves = np.column_stack([np.ones(len(wafer)), np.cos(phases), np.sin(phases)]).astype(np.float32)
     fit = np.linalg.pinv(waves)
-    amounts = fit @ wafer
-    for _ in range(4):  # Huber's regression, so that dust does not stripe its column
+    # Huber's regression from each column's median, so that dust does not stripe its column.
+    amounts = np.zeros((len(fit), wafer.shape[1]), np.float32)
+    amounts[0] = np.sort(wafer.T)[:, len(wafer) // 2]
+    for _ in range(4):
         amounts += fit @ clipped(wafer - waves @ amounts, 2.5)
-    seams = _upright_seams(amounts[0]) * (views >= SEAM_VIEWS)
-    return np.asarray(wafer - waves @ amounts + seams, np.float32)
+    return np.asarray(wafer - waves @ amounts, np.float32)
 
 
 def _harmonics(wafer: Map) -> NDArray[Any]:
@@ -47,11 +50,15 @@ def _harmonics(wafer: Map) -> NDArray[Any]:
     return np.asarray(peaks[np.argsort(-typical[peaks])[:MAX_HARMONICS]] / (PADDING * height))
 
 
-def _upright_seams(profile: Map) -> NDArray[Any]:
-    """What stands out of the columns' means once the lines of their spectrum are gone."""
+def upright_seams(profile: Map, views: Map, noise: float) -> Map:
+    """What stands out of the columns' levels once the lines of their spectrum are gone.
+
+    Removing the pattern takes an even, upright seam with it. This is what to put back.
+    """
     spectrum = fft.rfft(profile - np.median(profile))
     size = np.abs(spectrum)
     limit = 2 * ndimage.median_filter(size, 21, mode="mirror") + TINY
     aperiodic = fft.irfft(spectrum * limit / np.maximum(size, limit), len(profile))
-    stands_out = abs(aperiodic) > SEAM_SIGMAS * spread(aperiodic)
-    return np.asarray(aperiodic * ndimage.binary_dilation(stands_out, iterations=SEAM_REACH))
+    least = noise * SEAM_NOISES.take(views.astype(int), mode="clip")
+    stands_out = abs(aperiodic) > np.maximum(SEAM_SIGMAS * spread(aperiodic), least)
+    return np.asarray(aperiodic * ndimage.binary_dilation(stands_out, iterations=SEAM_REACH), np.float32)

@@ -113,7 +113,7 @@ class _Search:
         self._alarming = self._alarming or next(iter(certain), None)
         self.step = Step(
             findings={"defects": [defect.finding(threshold, self._optics.pixel_nm) for defect in certain]},
-            failure=self._alarming and f"a {self._alarming}",
+            failure=f"a {self._alarming}" if self._alarming else None,
         )
 
     def _known(self) -> list[Defect]:

@@ -19,6 +19,7 @@ from fabinspect.inspectors.frames.robust import TINY, spread
 PASSES = 3
 PRIOR_VIEWS = 2  # a frame's noise over the roughness, in power: shrinks what few frames have seen
 BRIGHT_SIGMAS = 2.5
+PROFILE_ROWS = 32
 LOST_VIEWS = 0.45  # of a bridge's signal stays in the camera's part, in frames (measured on simulations)
 
 
@@ -26,6 +27,7 @@ LOST_VIEWS = 0.45  # of a bridge's signal stays in the camera's part, in frames 
 class Mosaic:
     wafer: Map
     views: Map  # how many frames saw each column
+    profile: Map  # each column's level by the median of its views, which no one frame can move
     noise: Map  # what is left of one frame, scaled to the noise of a single view
     gain: float  # the share of a small feature's signal that `wafer` keeps
     top: float  # where its first cell lies in the scan's first frame, in cells
@@ -41,7 +43,7 @@ def residuals(frames: Map) -> Map:
     shares = flat @ camera.ravel() / (float(np.vdot(camera, camera)) + TINY)
     for frame, share in zip(left, shares, strict=True):
         frame -= share * camera + frame.mean()
-    return left
+    return np.asarray(left)
 
 
 def stitch(frames: Map, positions: NDArray[Any]) -> Mosaic:
@@ -59,7 +61,7 @@ def stitch(frames: Map, positions: NDArray[Any]) -> Mosaic:
         total = np.zeros((height, len(views)), np.float32)
         for frame, span, offset in zip(frames, spans, offsets, strict=True):
             total[:, span] += sample_at(frame - camera, *-offset)
-        return total / views
+        return np.asarray(total / views, np.float32)
 
     def camera_given(wafer: Map, weights: Map, *, subtract: bool) -> Map:
         total, weight = np.zeros((2, height, width), np.float32)
@@ -78,7 +80,13 @@ def stitch(frames: Map, positions: NDArray[Any]) -> Mosaic:
     middle = count // 2
     noise = frames[middle] - camera - sample_at(wafer[:, spans[middle]], *offsets[middle])
     freedom = np.maximum(1 - 1 / views[spans[middle]] - 1 / count, 1 / 3)
-    return Mosaic(wafer, views, noise / np.sqrt(freedom), 1 - LOST_VIEWS / count, top, left)
+    levels = np.full((count, len(views)), np.inf, np.float32)
+    for level, frame, span, offset in zip(levels, frames, spans, offsets, strict=True):
+        rows = np.sort((frame - camera)[:: max(1, height // PROFILE_ROWS)], axis=0)
+        level[span] = sample_at(rows[len(rows) // 4 : -len(rows) // 4].mean(axis=0)[None], 0, -offset[1])
+    middles = np.array([(views - 1) // 2, views // 2], int)
+    profile = np.take_along_axis(np.sort(levels, axis=0), middles, axis=0).mean(axis=0)
+    return Mosaic(wafer, views, profile, noise / np.sqrt(freedom), 1 - LOST_VIEWS / count, top, left)
 
 
 def _quietness(wafer: Map) -> Map:

@@ -14,6 +14,7 @@ from fabinspect.inspectors.frames.reading import Frame
 MARGIN_PX = 24  # the most by which the two images are offset
 ROUGHNESS_LENGTH_PX = (2, 6)
 DISTORTION_LENGTH_PX = 60
+LEAST_FEATURE_PX = 7  # the design rule: a sliver below it would print on one die and not the other
 
 
 def random_pair(rng: Generator, side_px: int = 480, defects: int = 0) -> tuple[Frame, NDArray[Any]]:
@@ -57,7 +58,9 @@ def _layout(side: int, rng: Generator) -> Map:
         width_px = int(rng.integers(8, 30))
         for colour, thickness in ((0, width_px + 16), (1, width_px)):
             cv2.polylines(drawn, [path], False, (colour,), thickness)
-    inside, outside = (cv2.distanceTransform(each, cv2.DIST_L2, 3) for each in (drawn, 1 - drawn))
+    rule = np.ones((LEAST_FEATURE_PX,) * 2, np.uint8)
+    legal = cv2.morphologyEx(cv2.morphologyEx(drawn, cv2.MORPH_OPEN, rule), cv2.MORPH_CLOSE, rule)
+    inside, outside = (cv2.distanceTransform(each, cv2.DIST_L2, 3) for each in (legal, 1 - legal))
     return blur(inside - outside, 1)
 
 

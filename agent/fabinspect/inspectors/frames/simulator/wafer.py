@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, field_validator
 from scipy.special import j1
 
 from fabinspect.strict import Strict
@@ -36,6 +36,13 @@ class Pattern(Strict):
     perpendicular_length_nm: float = Field(64, gt=0)
     perpendicular_strength: float = Field(0.7, gt=0)  # polarisation makes it scatter less, and later
     perpendicular_phase_deg: float = 60
+
+    @field_validator("contrast")
+    @classmethod
+    def _can_be_seen(cls, contrast: float) -> float:
+        if not 0.01 <= abs(contrast) <= 2:
+            raise ValueError("its size must be from 0.01 to 2, negative where a bridge looks dark")
+        return contrast
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,7 @@ class Bridge:
                 1j * np.radians(pattern.perpendicular_phase_deg)
             )
             form = scattering * grid.rectangle(self.width_nm, pattern.perpendicular_length_nm)
-        return self.gain * pattern.contrast * form * grid.points(self.x_px, self.y_px)
+        return np.asarray(self.gain * pattern.contrast * form * grid.points(self.x_px, self.y_px))
 
 
 @dataclass(frozen=True)

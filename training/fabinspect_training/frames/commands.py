@@ -1,0 +1,47 @@
+"""`fabinspect-train frames ...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fabinspect.cli import shell
+
+app = typer.Typer(no_args_is_help=True)
+
+
+@app.command()
+def compare(
+    model: Annotated[str, typer.Option(help="A matched-filter bundle or shipped name.")] = "bridge-scan",
+    scans: Annotated[int, typer.Option(min=1, help="With many bridges, and again with dust and seams.")] = 12,
+    verdict_scans: Annotated[int, typer.Option(min=1, help="Clean, and again with one bridge.")] = 150,
+    seed: Annotated[int, typer.Option(min=0)] = 2019,
+    jobs: shell.Jobs = None,
+    cluster: shell.Cluster = None,
+) -> None:
+    """Measure a scan model and the paper's method on the same simulated scans."""
+    from fabinspect.bundle import Bundle, locate
+    from fabinspect.parallel import workers
+    from fabinspect_training.frames import comparison
+
+    with workers(jobs, cluster):
+        for line in comparison.compare(Bundle(locate(model)), scans, verdict_scans, seed):
+            print(line, flush=True)
+
+
+@app.command()
+def cross_validate(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE.toml")],
+    data: Annotated[Path, typer.Option(metavar="LABELS.csv", help="Labelled measurements.")],
+    folds: Annotated[int, typer.Option(min=2, help="Builds, at most one a wafer or file.")] = 10,
+    jobs: shell.Jobs = None,
+    cluster: shell.Cluster = None,
+) -> None:
+    """Score each sample with a build that has not seen it, and print the figures as JSON."""
+    import json
+
+    from fabinspect.parallel import workers
+    from fabinspect_training.frames.validation import cross_validated
+
+    with workers(jobs, cluster):
+        print(json.dumps(cross_validated(recipe, data, folds).figures))

@@ -1,0 +1,127 @@
+"""The default method against the paper's, on the same simulated scans."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import mean
+from typing import Any
+
+from fabinspect.bundle import Bundle
+from fabinspect.errors import InputError
+from fabinspect.inspection import Inspector, Outcome, Verdict, drive, replay
+from fabinspect.inspectors.frames.labels import reach_px
+from fabinspect.inspectors.frames.paper.search import PaperInspector
+from fabinspect.inspectors.frames.scan.search import ScanInspector
+from fabinspect.inspectors.frames.settings import MatchedScan, PaperScan, Settings
+from fabinspect_training.frames.assess import score
+from fabinspect_training.frames.calibration import Runner, in_parallel, probing
+from fabinspect_training.frames.paper.build import build_paper
+from fabinspect_training.frames.recipe import Effort, FramesRecipe, Paper
+from fabinspect_training.frames.trials import Size, Trial
+from fabinspect_training.frames.truth import Label, pair_up
+
+Case = tuple[list[Label], Outcome]
+
+SIZES: tuple[Size, ...] = (("parallel", 32), ("parallel", 26), ("perpendicular", 46))
+EACH_SIZE = 12  # bridges in one scan
+PARTICLES, SEAMS = 20, 3  # in a cluttered scan
+# The best of the variants on other scans than these: see docs/methods/frames.md.
+PAPER_AT_ITS_BEST = Paper(library="scale", eigenvalue_power=0, rule="calibrated")
+
+
+def compare(bundle: Bundle, scans: int, verdict_scans: int, seed: int) -> Iterator[str]:
+    """Lines of a report, as each figure is measured."""
+    settings = bundle.settings(Settings)
+    if not isinstance(detector := settings.detector, MatchedScan):
+        raise InputError(f"{bundle.manifest.name} is not a matched-filter model for scans")
+    networks = (Runner(bundle.files[f"{name}.onnx"]) for name in ("model", "namer"))
+    ours = ScanInspector(settings, detector, next(networks), next(networks), bundle.arrays["templates"])
+    reach, rate = reach_px(detector), settings.limits.false_alarms_per_megapixel
+
+    def trials(group: int, count: int, **contents: Any) -> list[Trial]:
+        return [Trial(detector.tool, (seed, group, index), **contents) for index in range(count)]
+
+    bridged = trials(0, scans, bridges=SIZES * EACH_SIZE)
+    yield from _capture("Matched filter", run(ours, bridged), reach)
+    paper = run(paper_inspector(detector, PAPER_AT_ITS_BEST), bridged)
+    yield from _capture("The paper at its best", at_rate(paper, rate, reach), reach)
+
+    clean = run(ours, trials(1, verdict_scans))
+    false_alarms = score(clean, reach).figures["false_alarms_per_megapixel"]
+    yield f"Clean scans that pass: {_count(clean, Verdict.PASS)}; {false_alarms:.2f} false alarms a megapixel"
+    single = run(ours, trials(2, verdict_scans, bridges=SIZES[:1]))
+    yield f"Scans with one 32 nm parallel bridge that fail: {_count(single, Verdict.FAIL)}"
+
+    cluttered = run(ours, trials(3, scans, bridges=SIZES * 2, particles=PARTICLES, seams=SEAMS))
+    false = [len(pair_up(labels, _bridges(outcome), reach)[1]) for labels, outcome in cluttered]
+    found = [each for labels, outcome in cluttered for each in pair_up(labels, _bridges(outcome), reach)[0]]
+    yield (
+        f"With {PARTICLES} particles and {SEAMS} seams: {mean(false):.1f} false bridges a scan, at most "
+        f"{max(false)}; {len(found) - found.count(None)} of {len(found)} true bridges named as bridges"
+    )
+
+
+def paper_inspector(like: MatchedScan, paper: Paper) -> PaperInspector:
+    """It lists every peak, for `at_rate` to choose from."""
+    tool = like.tool
+    recipe = FramesRecipe(
+        kind="frames",
+        mode="scan",
+        method="paper",
+        optics=tool.optics,
+        scan=tool.scan,
+        paper=paper,
+        effort=Effort(clean_samples=2),
+    )
+    draft = build_paper(recipe, [])
+    detector = PaperScan.model_validate(draft.settings.model_dump()["detector"])
+    return PaperInspector(probing(detector), detector, Runner.of(draft.graphs["model"]), draft.arrays)
+
+
+def run(inspector: Inspector, trials: Sequence[Trial]) -> list[Case]:
+    return in_parallel(partial(_case, inspector), trials, "Inspecting simulated scans")
+
+
+def at_rate(cases: Sequence[Case], per_megapixel: float, reach: float) -> list[Case]:
+    """Keep what scores over the threshold that gives exactly this rate on these very scans."""
+    false = [pair_up(labels, outcome.findings["defects"], reach)[1] for labels, outcome in cases]
+    scores = sorted((each["score"] for findings in false for each in findings), reverse=True)
+    allowed = round(per_megapixel * sum(outcome.findings["area_px"] for _, outcome in cases) / 1e6)
+    threshold = scores[allowed] if len(scores) > allowed else 0
+
+    def kept(outcome: Outcome) -> Outcome:
+        defects = [each for each in outcome.findings["defects"] if each["score"] > threshold]
+        return replace(outcome, findings={**outcome.findings, "defects": defects})
+
+    return [(labels, kept(outcome)) for labels, outcome in cases]
+
+
+def _case(inspector: Inspector, trial: Trial) -> Case:
+    labels, frames = trial.run()
+    return labels, replace(drive(inspector, replay(frames)), evidence={})
+
+
+def _capture(method: str, cases: Sequence[Case], reach: float) -> Iterator[str]:
+    figures = score(cases, reach).figures
+    yield (
+        f"{method}: {figures['false_alarms_per_megapixel']:.2f} false alarms a megapixel, "
+        f"width RMSE {figures['width_rmse_nm'] or math.nan:.1f} nm"
+    )
+    for shape, width_nm in SIZES:
+        kind = (f"{shape}_bridge", width_nm)
+        some = [([each for each in labels if each[2:] == kind], outcome) for labels, outcome in cases]
+        figures = score(some, reach).figures
+        (hits, trials), named = figures["capture"], figures["confusion"][kind[0]].get(kind[0], 0)
+        yield (
+            f"  {shape} {width_nm} nm: {hits} of {trials} found ({hits / trials:.1%}), {named} in the right "
+            f"class, width RMSE {figures['width_rmse_nm'] or math.nan:.1f} nm"
+        )
+
+
+def _count(cases: Sequence[Case], verdict: Verdict) -> str:
+    return f"{sum(outcome.verdict is verdict for _, outcome in cases)} of {len(cases)}"
+
+
+def _bridges(outcome: Outcome) -> list[Any]:
+    return [each for each in outcome.findings.get("defects", []) if each["class"].endswith("_bridge")]
