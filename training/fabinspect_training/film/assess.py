@@ -33,20 +33,21 @@ def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
         layer_rmse_nm = np.sqrt(np.square(error_nm).mean(axis=0))
         figures = {
             "rmse_nm": float(layer_rmse_nm.mean()),
-            "worst_layer_rmse_nm": float(layer_rmse_nm.max()),
             "bias_nm": float(error_nm.mean()),
-            "total_rmse_nm": float(np.sqrt(np.square(error_nm.sum(axis=1)).mean())),
             "mean_sigma_nm": float(sigma_nm.mean()),
-            "within_two_sigma": float((np.abs(error_nm) <= 2 * sigma_nm).mean()),
+            "within_two_sigma": Share(int((np.abs(error_nm) <= 2 * sigma_nm).sum()), error_nm.size),
         }
+        if len(unknown) > 1:
+            figures["worst_layer_rmse_nm"] = float(layer_rmse_nm.max())
+            figures["total_rmse_nm"] = float(np.sqrt(np.square(error_nm.sum(axis=1)).mean()))
         for i, error in zip(answered, np.sqrt(np.square(error_nm).mean(axis=1)), strict=True):
             errors[i] = float(error)
-    outliers = [_outliers(case.sample) for case in cases]
+    outliers = [labelled_outliers(case.sample) for case in cases]
     is_bad = [_is_bad(settings, *labels) for labels in zip(truths_nm, outliers, strict=True)]
     return Assessment(figures | _outlier_figures(cases, outliers), errors, "rmse_nm", is_bad)
 
 
-def _outliers(sample: Sample) -> set[int] | None:
+def labelled_outliers(sample: Sample) -> set[int] | None:
     """The layers that the labels name, if they have the column."""
     if OUTLIER_COLUMN not in sample.columns:
         return None

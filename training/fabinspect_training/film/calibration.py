@@ -5,6 +5,7 @@ linear models, what all wafers share is solved for exactly, and the variances ta
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -43,6 +44,7 @@ def calibrate(
     stack: Stack, varying: int, references: References, settings: Settings, process: Process
 ) -> tuple[Variation, References]:
     """The calibrated model, and the references that it learned from."""
+    screening.check_units(stack, references)
     problems = screening.stray_labels(references, settings)
     usable = np.setdiff1d(np.arange(len(references)), list(problems))
     screening.check_count(len(usable), settings, references.samples[-1].where)
@@ -53,9 +55,9 @@ def calibrate(
     rounds = [(pioneers, share) for share in PIONEER_SHARES] + [(np.arange(len(usable)), None)] * ROUNDS
     for who, share in track(rounds, "Calibrating the optics"):
         left_out = calibration.round(who, share)
-    problems |= {
-        int(usable[i]): "its labels disagree with its spectrum (were rows swapped?)" for i in left_out
-    }
+    for i, match in left_out.items():
+        hint = "" if match is None else f" (swapped with {references.samples[usable[match]].file.name}?)"
+        problems[int(usable[i])] = f"its labels disagree with its spectrum{hint}"
     notes = [
         f"Left out {references.samples[i].where} ({references.samples[i].file.name}): {problems[i]}."
         for i in sorted(problems)
@@ -67,7 +69,7 @@ def calibrate(
     if (rms := np.median(calibration.noise)) > settings.max_residual:
         raise InputError(
             f"the references' spectra do not fit their labels: the residual is {rms:.3f} rms. Check the "
-            "recipe's stack, materials and angles, and that layer_1_nm is the top layer"
+            "recipe's stack, materials and angles, and that the labels are in nm, top layer first"
         )
     kept = references.keep(~np.isin(np.arange(len(references)), list(problems)))
     return replace(calibration.result(kept), notes=notes), kept
@@ -99,14 +101,15 @@ class _Calibration:
         self.inflation = 1.0
         self.x: dict[int, Array] = {}  # of the references that are on the right fringe
 
-    def round(self, who: Array, share: float | None) -> list[int]:
-        """Pioneers fit the wavelengths above a share of the longest. Returns who was left out."""
+    def round(self, who: Array, share: float | None) -> dict[int, int | None]:
+        """Pioneers fit the wavelengths above a share of the longest. Returns `screening.disagreements`."""
         evidence = self._examine(who, share)
-        rms = np.array([each.residual.std() for each in evidence])
-        is_bad = screening.misfits(rms) | screening.conflicts(
-            np.array([self._cost(each) for each in evidence])
-        )
-        evidence = [each for each, bad in zip(evidence, is_bad, strict=True) if not bad]
+        process = Prior.unbounded(self.mean, self.spread.precision)
+        left_out = screening.disagreements(evidence, process, self.label_nm)
+        if len(left_out) > len(who) / 2:  # then it is the model that is wrong, as yet
+            left_out = {}
+        is_bad = np.isin(np.arange(len(who)), list(left_out))
+        evidence = list(compress(evidence, ~is_bad))
         wafers = len({self.references.groups[i] for i in who[~is_bad]})
         for _ in range(VARIANCE_STEPS if share is None else 1):
             process = Prior.unbounded(self.mean, self.spread.precision)
@@ -122,7 +125,7 @@ class _Calibration:
         self.shared = replace(self.shared, weights=pooled.shared_weights)
         self.x = dict(zip(who[~is_bad], pooled.x, strict=True))
         self._learn_noise(np.array([each.residual for each in evidence]), share)
-        return list(who[is_bad])
+        return left_out
 
     def result(self, kept: References) -> Variation:
         covariance = (
@@ -159,12 +162,6 @@ class _Calibration:
             for i in who
         )
         return evidence
-
-    def _cost(self, evidence: Evidence) -> float:
-        """What it takes to make a reference's labels agree with its spectrum."""
-        layers = self.layers
-        miss, away = evidence.labels_nm - evidence.x[:layers], (evidence.x - self.mean)[layers:]
-        return float(miss @ miss / self.label_nm**2 + away @ self.spread.precision[layers:, layers:] @ away)
 
     def _learn_noise(self, residuals: Array, share: float | None) -> None:
         grid = self.references.grid

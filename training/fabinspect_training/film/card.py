@@ -21,7 +21,7 @@ def describe(settings: Settings, sources: list[str], method: str) -> str:
         "Built from": f"{settings.references} references and simulation"
         if settings.references
         else "simulation alone",
-        "Sent to review": f"a residual above {settings.max_residual:.3g} rms, or a reading that does not determine the layers",
+        "Sent to review": f"a residual above {settings.max_residual:.3g} rms, or an undetermined layer",
     }
     limit = (
         "It holds for the instrument and process of its references: rebuild it when `misfit` rises."
@@ -35,4 +35,4 @@ def _layer(layer: Layer) -> str:
     if layer.range_nm is None:
         return f"{layer.material} held at {layer.thickness_nm:g} nm"
     limits = ", passing {:g} to {:g}".format(*layer.limits_nm) if layer.limits_nm else ""
-    return "{} of {:g} to {:g} nm{}".format(layer.material, *layer.range_nm, limits)
+    return f"{layer.material} of {layer.range_nm[0]:g} to {layer.range_nm[1]:g} nm{limits}"

@@ -36,7 +36,8 @@ USUAL_PAGES = {
     "Al": ("Rakic",),
     "W": ("Weaver",),
     "In2O3-SnO2": ("Konig", "Minenkov-glass"),
-    **dict.fromkeys(("Ag", "Au", "Co", "Cr", "Cu", "Ni", "Ti"), ("Johnson", "Rakic-BB")),
+    **dict.fromkeys(("Ag", "Au", "Cr", "Cu", "Ni", "Ti"), ("Johnson", "Rakic-BB")),
+    "Co": ("Johnson",),
     "Pt": ("Rakic-BB", "Werner"),
 }
 COMMON_NAMES = {

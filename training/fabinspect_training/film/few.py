@@ -5,13 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from fabinspect.inspectors.film.simd import Array
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect_training.draft import Draft
 from fabinspect_training.film.calibration import calibrate
 from fabinspect_training.film.design import Design
 from fabinspect_training.film.nearest import nearest_network
 from fabinspect_training.film.references import References
-from fabinspect_training.film.terms import Term, as_arrays, calibration_terms, fitted_terms, held_terms
+from fabinspect_training.film.terms import (
+    Term,
+    calibration_terms,
+    fitted_terms,
+    held_terms,
+    varying_terms,
+)
 from fabinspect_training.film.variation import Variation
 
 METHOD = "the nearest of a library of simulated spectra, refined by a physical fit"
@@ -33,10 +38,24 @@ def few_layer_draft(design: Design, references: References | None) -> Draft:
         stack = design.stack([*fitted, *held_terms(recipe, constants)])
         settings = design.settled(stack, None, fitted_terms=len(fitted))
     else:
-        free_form = design.stack(calibration_terms(recipe, constants))
-        variation, references = calibrate(free_form, 0, references, design.settings, recipe.process)
-        stack, fitted = _with_varying_index(variation, fitted)
-        stack = replace(stack, **as_arrays(fitted, constants))
+        stack = design.stack()
+        varying = [
+            term
+            for term in varying_terms(recipe, constants)
+            if term.material in stack.materials[stack.unknown]
+        ]
+        free_form = design.stack([*varying, *calibration_terms(recipe, constants)])
+        variation, references = calibrate(
+            free_form, len(varying), references, design.settings, recipe.process
+        )
+        index, fitted = _varying_index(variation, fitted)
+        calibrated = variation.stack
+        stack = replace(
+            design.stack(fitted),
+            index=index,
+            imperfections=calibrated.imperfections,
+            bias_nm=calibrated.bias_nm,
+        )
         limit = np.clip(RESIDUAL_TIMES * variation.noise.mean(), LEAST_RESIDUAL, design.settings.max_residual)
         settings = design.settled(
             stack, references, fitted_terms=len(fitted), max_residual=recipe.max_residual or float(limit)
@@ -52,14 +71,18 @@ def few_layer_draft(design: Design, references: References | None) -> Draft:
     return design.draft(settings, stack, {"model": graph}, arrays | library, notes, METHOD)
 
 
-def _with_varying_index(variation: Variation, fitted: list[Term]) -> tuple[Stack, list[Term]]:
-    """Each measured material gets the references' mean n, and room to vary as theirs did."""
+def _varying_index(variation: Variation, fitted: list[Term]) -> tuple[Array, list[Term]]:
+    """The references' mean constants, and terms that let each measured material vary as theirs did."""
     stack, layers = variation.stack, len(variation.stack.unknown)
     index, terms = stack.index.copy(), list(fitted)
+    room = INDEX_SIGMAS * np.sqrt(variation.covariance.diagonal())
     for material in np.unique(stack.materials[stack.unknown]):
-        own = layers + np.flatnonzero(stack.materials[stack.unknown] == material)
-        index[material] += variation.mean[own].mean()
+        levels = layers + np.flatnonzero(stack.materials[stack.unknown] == material)
+        shapes = np.flatnonzero(stack.term_materials == material)
+        index[material] += (
+            variation.mean[levels].mean() + variation.mean[2 * layers + shapes] @ stack.terms[shapes]
+        )
         if all(term.material != material for term in fitted):
-            size = max(LEAST_INDEX, INDEX_SIGMAS * np.sqrt(variation.covariance.diagonal()[own].max()))
-            terms.append(Term(material, np.full(len(stack.table_nm), size)))
-    return replace(stack, index=index, own_index=False), terms
+            terms.append(Term(material, np.full(len(stack.table_nm), max(LEAST_INDEX, room[levels].max()))))
+            terms += [Term(material, room[2 * layers + i] * stack.terms[i]) for i in shapes]
+    return index, terms

@@ -19,7 +19,7 @@ from fabinspect_training.film.terms import calibration_terms, varying_terms
 from fabinspect_training.film.variation import Variation, from_recipe
 
 # Simulations, components and gates: a start for the fit needs fewer than a network that stands alone.
-AS_A_START, ALONE = (6000, 160, 5), (24_000, 256, 12)
+AS_A_START, ALONE = (8000, 160, 8), (20_000, 300, 10)
 GUARD_SIMULATIONS = 3000
 
 Parts = tuple[Settings, dict[str, Graph], dict[str, Array], str]  # and the method, in words

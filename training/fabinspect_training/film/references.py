@@ -10,6 +10,7 @@ import numpy as np
 
 from fabinspect.errors import InputError
 from fabinspect.inspectors.film.files import read_spectrum
+from fabinspect.inspectors.film.labels import quantities
 from fabinspect.inspectors.film.optics import Grid
 from fabinspect.inspectors.film.rows import Axes, Resampling, select_rows
 from fabinspect.inspectors.film.settings import Settings
@@ -18,8 +19,6 @@ from fabinspect.progress import track
 from fabinspect_training.labels import Sample
 
 MAX_WAVELENGTHS = 2048
-RANGE_MARGIN = 0.1  # of its range, by which a label may lie outside it
-OTHER_UNITS = {10: "angstroms", 1e-3: "micrometres", 1e3: "picometres", 1e-9: "metres"}
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,8 @@ def read_references(settings: Settings, samples: Sequence[Sample]) -> References
         resampling = Resampling.between(own, settings.angles_deg, wavelength_nm)
         if resampling is None:
             raise InputError(
-                f"{sample.where}: {sample.file.name} must cover {wavelength_nm[0]:g} to {wavelength_nm[-1]:g} nm, "
-                f"as the first reference does, at each of the recipe's angles {settings.angles_deg}"
+                f"{sample.where}: {sample.file.name} must cover {wavelength_nm[0]:g} to "
+                f"{wavelength_nm[-1]:g} nm, as the first reference does, at {settings.angles_deg} degrees"
             )
         signals.append(grid.in_its_form(resampling(signal).reshape(grid.channels, -1)))
     return References(list(samples), wavelength_nm, grid, np.array(signals), thickness_nm)
@@ -84,22 +83,11 @@ def labelled_nm(sample: Sample, settings: Settings) -> Array:
 
 def _checked_labels(sample: Sample, settings: Settings) -> Array:
     thickness_nm = labelled_nm(sample, settings)
-    low, high = np.array([layer.range_nm for layer in settings.layers if layer.range_nm]).T
-    margin = RANGE_MARGIN * (high - low)
-
-    def outside(values: Array) -> Array:
-        return np.flatnonzero((values < np.maximum(low - margin, 0)) | (values > high + margin))
-
-    if len(strays := outside(thickness_nm)):
-        i = strays[0]
-        unit = next(
-            (name for size, name in OTHER_UNITS.items() if not len(outside(thickness_nm / size))), None
-        )
-        raise InputError(
-            f"{sample.where}: layer_{settings.unknown_layers[i] + 1}_nm is {thickness_nm[i]:g}, outside the "
-            f"layer's range of {low[i]:g} to {high[i]:g} nm"
-            + (f": the row looks like {unit}, and labels are in nm" if unit else "")
-        )
+    try:
+        for quantity, value in zip(quantities(settings), thickness_nm, strict=True):
+            quantity.check(value)
+    except InputError as error:
+        raise InputError(f"{sample.where}: {error}") from None
     return thickness_nm
 
 

@@ -134,7 +134,8 @@ def guard_network(simulations: Simulations, usual: Array) -> Graph:
     weighted = (usual - mean) / simulations.noise
     limit = GUARD_MARGIN * np.linalg.norm(weighted - weighted @ axes @ axes.T, axis=1).max()
     return from_text(
-        f"""guard (float[batch, {len(mean)}] signal) => (float[batch, {len(mean)}] residual, float[batch] strangeness) {{
+        f"""guard (float[batch, {len(mean)}] signal)
+            => (float[batch, {len(mean)}] residual, float[batch] strangeness) {{
             centred = Sub (signal, mean)
             weighted = Div (centred, noise)
             scores = MatMul (weighted, axes)

@@ -77,5 +77,5 @@ def _bias_patterns(stack: Stack) -> Array:
     materials = stack.materials[stack.unknown]
     each = np.eye(len(materials))
     if len(materials) <= FEW_LAYERS:
-        return BIAS_NM_FEW * each
+        return np.diag(np.full(len(materials), BIAS_NM_FEW))
     return BIAS_NM_MANY * np.array([*(materials == m for m in np.unique(materials)), each[0], each[-1]])

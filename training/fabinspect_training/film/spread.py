@@ -89,9 +89,9 @@ class Spread:
         def by_weight(matrix: Array) -> Array:
             thickness = np.tensordot(self.patterns, matrix[:layers, :layers] * self._gain_products)
             index = np.tensordot(self.patterns, matrix[layers : 2 * layers, layers : 2 * layers])
-            return (
-                n * self.weights * np.concatenate([thickness, index, matrix.diagonal()[2 * layers :]]).clip(0)
-            )
+            nuisance = matrix.diagonal()[2 * layers :]
+            traces: Array = n * self.weights * np.concatenate([thickness, index, nuisance]).clip(0)
+            return traces
 
         # MacKay's update: each variance times the ratio of the pull seen to the pull expected.
         total = self.weights * by_weight(seen) + PSEUDO_REFERENCES * self.guess

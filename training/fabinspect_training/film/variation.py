@@ -15,8 +15,8 @@ from fabinspect_training.film.spread import Spread
 CARRIED = {Artefact.GAIN: (3, 0.003), Artefact.SHIFT: (2, 0.05), Artefact.BLUR: (2, 0.02)}
 OFFSET_ORDERS, OFFSET_SIZE = 20, 0.001
 UNCALIBRATED = 6  # with no references, each spectrum's fit must also absorb the constants' errors
-NOISE = 0.002
-MIN_WAVELENGTHS, MAX_WAVELENGTHS, ROWS_A_FRINGE = 100, 1000, 4
+NOISE = 0.001  # a fit that finds more allows for it
+MIN_WAVELENGTHS, MAX_WAVELENGTHS, ROWS_A_FRINGE = 100, 960, 16
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def from_recipe(stack: Stack, process: Process, channels: int) -> Variation:
     mean = np.zeros(len(covariance))
     mean[: len(stack.unknown)] = stack.thickness_nm[stack.unknown]
     low, high = stack.table_nm[[0, -1]]
-    fringe_nm = low**2 / (2 * stack.thickness_nm @ stack.index.real[stack.materials[:-1], 0])
+    [fringe_nm] = stack.fringes_nm(stack.thickness_nm, stack.table_nm[:1])
     count = int(np.clip(ROWS_A_FRINGE * (high - low) / fringe_nm, MIN_WAVELENGTHS, MAX_WAVELENGTHS))
     wavelength_nm = np.unique(np.linspace(low, high, count))
     return Variation(stack, artefacts, mean, covariance, wavelength_nm, np.full(len(wavelength_nm), NOISE))

@@ -36,12 +36,12 @@ class Measurement:
 
     def linearise(self, x: Array) -> tuple[Array, Array]:
         """The slopes by the stack's remaining terms, which are held at zero, come last."""
-        ideal, slopes = self.optics.linearise(x[: self.optical])
+        count = len(self._kinds)
+        ideal, slopes = self.optics.linearise(x[: self.optical], spare=count)
         carriers = self._carriers(ideal)
-        columns = carriers[self._kinds] * self._cosines[:, np.newaxis]
-        return self._spoil(ideal, carriers, x), np.concatenate(
-            [slopes[: self.optical], columns, slopes[self.optical :]]
-        )
+        slopes[self.optical + count :] = slopes[self.optical : len(slopes) - count]
+        slopes[self.optical :][:count] = carriers[self._kinds] * self._cosines[:, np.newaxis]
+        return self._spoil(ideal, carriers, x), slopes
 
     def _carriers(self, ideal: Array) -> Array:
         """What each kind of artefact multiplies, as [kind, channel, row]."""

@@ -69,8 +69,9 @@ def detect(
     shapes: Array,
     pure: bool,
     folded: bool,
-) -> tuple[Array, Array]:
-    """The signal[channel, row], and its slopes[parameter, channel, row].
+    slopes: Array,
+) -> Array:
+    """Return the signal[channel, row], and fill in its slopes[parameter, channel, row].
 
     A parameter's slope comes from derivatives[sources[parameter]]; the last parameters also have
     shapes[parameter, row]. Blur depolarises light, which N, C and S show but psi and delta cannot:
@@ -80,7 +81,6 @@ def detect(
     first = 1 if len(light) > 1 else 0  # ellipsometry divides its channels by the intensity
     channels = len(light) - first
     signal = np.empty((channels, rows))
-    slopes = np.empty((len(sources), channels, rows), np.float32)
     blurred, scale, change = np.empty((len(light), rows)), np.empty((channels, rows)), np.empty(rows)
 
     _blur(light, weights, runs, blurred)
@@ -111,7 +111,7 @@ def detect(
             for i in range(rows):
                 quotient_rule = (slope[first + c, i] - first * unfolded[c, i] * slope[0, i]) * scale[c, i]
                 slopes[parameter, c, i] = quotient_rule * shapes[shape, i] if shape >= 0 else quotient_rule
-    return signal, slopes
+    return signal
 
 
 @inlined

@@ -12,6 +12,7 @@ from fabinspect.inspectors.film.simd import Array
 class Estimate:
     thickness_nm: Array  # of the unknown layers, as are all positions here
     sigma_nm: Array
+    scatter_nm: Array  # the part of it that a better reading would remove
     residual: Array  # [channel, row]: measured minus explained
     misfit: float = 0  # by the method's own tests, which the recipe's max_residual joins
     objection: str | None = None  # why the method cannot vouch for it, whatever the residual

@@ -8,8 +8,8 @@ from scipy.linalg import lapack
 
 from fabinspect.inspectors.film.simd import Array
 
-RETREATS = 5
-TRUSTED = 0.05  # slopes are reused while each step promises less than this share of the one before
+RETREATS = (1, 0.3, 0.1, 0.03, 0.01)  # the shares of a step that the line search tries
+TRUSTED = 0.1  # slopes are reused while each step promises less than this share of the one before
 
 
 class Model(Protocol):
@@ -68,7 +68,7 @@ def fit(
         jacobian = slopes[: len(x)]
         precision = jacobian @ jacobian.T + prior.precision
         residual, pull, cost = weigh(x, modelled)
-        worth_taking = np.inf
+        fresh, worth_taking = x, np.inf
         while True:
             downhill = jacobian @ residual.astype(np.float32) + pull
             step = bounded_step(precision, downhill, prior.lowest - x)
@@ -76,16 +76,18 @@ def fit(
             if promised < tolerance:
                 residual -= step.astype(np.float32) @ jacobian
                 return Fit(x + step, cost - promised, residual, slopes, precision)
-            if promised > worth_taking:
+            if not promised < worth_taking:
                 break
             step /= max(1, np.abs(step / prior.stride).max())
-            for _ in range(RETREATS):
-                if (trial := weigh(x + step, model.signal(x + step)))[2] < cost:
+            for share in RETREATS if x is fresh else RETREATS[:1]:
+                if (trial := weigh(x + share * step, model.signal(x + share * step)))[2] < cost:
+                    x, (residual, pull, cost) = x + share * step, trial
+                    worth_taking = TRUSTED * promised
                     break
-                step /= 3
             else:
-                return Fit(x, cost, residual, slopes, precision)
-            x, (residual, pull, cost), worth_taking = x + step, trial, TRUSTED * promised
+                break
+        if x is fresh:
+            break
     return Fit(x, cost, residual, slopes, precision)
 
 
@@ -100,8 +102,9 @@ def invert(precision: Array) -> Array:
     factor, not_positive = lapack.dpotrf(precision)
     if not_positive:
         return np.linalg.pinv(precision, hermitian=True)
-    upper = lapack.dpotri(factor)[0]
-    inverse: Array = upper + np.triu(upper, 1).T
+    upper = lapack.dpotri(factor, overwrite_c=True)[0]
+    inverse: Array = upper + upper.T
+    np.fill_diagonal(inverse, upper.diagonal())
     return inverse
 
 

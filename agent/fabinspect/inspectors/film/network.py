@@ -28,8 +28,8 @@ class NetworkInput:
         self.problem = None
         if self.resampling is None or self.resampling.gap_nm.max() > WIDEST_GAP * step_nm:
             self.problem = (
-                f"rows from {network_nm[0]:g} to {network_nm[-1]:g} nm, at most {WIDEST_GAP * step_nm:.2g} nm "
-                f"apart, at {settings.angles_deg} degrees"
+                f"rows from {network_nm[0]:g} to {network_nm[-1]:g} nm, "
+                f"at most {WIDEST_GAP * step_nm:.2g} nm apart, at {settings.angles_deg} degrees"
             )
         elif grid.pure > self.form.pure:
             self.problem = "N, C and S, as psi and delta lack the depolarisation that it learned from"
@@ -69,8 +69,10 @@ class _Predictor:
         method, arrays = self.method, self.method.arrays
         features = self.input(signal)
         [[x]], [[residual], [strangeness]] = method.network(features), method.guard(features)
-        layers = len(arrays["sigma_nm"])
-        estimate = Estimate(x[:layers].astype(float), arrays["sigma_nm"], residual.take(self.in_network))
+        sigma_nm = arrays["sigma_nm"]
+        estimate = Estimate(
+            x[: len(sigma_nm)].astype(float), sigma_nm, sigma_nm, residual.take(self.in_network)
+        )
         estimate.misfit = float(strangeness)
         self._name_outliers(x, estimate)
         method.usual.check(x, estimate)

@@ -71,13 +71,15 @@ class Optics:
 
     def signal(self, x: Array) -> Array:
         """Shaped [channel, row]."""
-        return self._run(x, self._sources[:0], self._shapes[:0], 0)[0]
+        return self._run(x, self._sources[:0], self._shapes[:0], 0, 0)[0]
 
-    def linearise(self, x: Array) -> tuple[Array, Array]:
-        """The signal, and its slopes[parameter, channel, row] by every parameter."""
-        return self._run(x, self._sources, self._shapes, self._derivative_rows)
+    def linearise(self, x: Array, spare: int = 0) -> tuple[Array, Array]:
+        """The signal, and its slopes[parameter, channel, row] by every parameter, with `spare` rows more."""
+        return self._run(x, self._sources, self._shapes, self._derivative_rows, spare)
 
-    def _run(self, x: Array, sources: Array, shapes: Array, derivative_rows: int) -> tuple[Array, Array]:
+    def _run(
+        self, x: Array, sources: Array, shapes: Array, derivative_rows: int, spare: int
+    ) -> tuple[Array, Array]:
         stack, unknown = self.stack, len(self.stack.unknown)
         thickness_nm = self._thickness_nm.copy()
         thickness_nm[self._unknown_sheets] += x[:unknown]
@@ -101,17 +103,17 @@ class Optics:
             light,
             derivatives,
         )
-        detected: tuple[Array, Array] = detect(
-            light, derivatives, self._weights, self._runs, sources, shapes, self.grid.pure, self.grid.folded
-        )
-        return detected
+        slopes = np.empty((len(sources) + spare, self.grid.channels, len(self.grid.angle_deg)), np.float32)
+        form = self.grid.pure, self.grid.folded
+        return detect(light, derivatives, self._weights, self._runs, sources, shapes, *form, slopes), slopes
 
     def _slice_into_sheets(self) -> None:
         """The kernel's layers: the stack's, and mixed ones that take half their depth from each side."""
         stack, flaws = self.stack, self.stack.imperfections
         index = list(self._index)
-        mixtures: dict[frozenset[int], int] = {}
-        materials, depths, sheets = [], [], []
+        mixtures: dict[frozenset[int | None], int] = {}
+        depths: list[float] = []
+        materials, sheets = [], []
         held_nm = stack.thickness_nm.copy()
         held_nm[stack.unknown] = stack.bias_nm
         for layer, material in enumerate(stack.materials[:-1]):

@@ -8,7 +8,7 @@ from fabinspect.inspectors.film.simd import Array
 
 JUMP_NM = 4.0  # the standard deviation of an outlier
 MIN_EVIDENCE = 9.0  # the log of the Bayes factor
-MAX_OUTLIERS = 6
+MAX_OUTLIERS = 8
 
 
 @dataclass(frozen=True)

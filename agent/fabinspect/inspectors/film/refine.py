@@ -25,6 +25,7 @@ SWING = 0.1  # of every thickness, over which to look for the fringe
 # The residual, as a multiple of the references': above the first a fit has gone astray, and above the
 # second the model cannot vouch for it.
 ASTRAY, UNEXPLAINED = 1.5, 3.0
+RELATED = 0.3
 BLIND_NM = 2.0  # a reading that tells a layer's jump no better than this does not measure that layer
 ROUGH = 3.0  # times the usual distance from the prior's mean, squared
 
@@ -57,6 +58,12 @@ class _Settled(NamedTuple):
     jumps: Jumps
     covariance: Array  # of the posterior, had none been
 
+    @property
+    def is_astray(self) -> bool:
+        """A noisier lamp also raises the residual, but leaves neighbouring rows unrelated."""
+        residual = self.fit.residual
+        return self.excess > ASTRAY and bool(residual[1:] @ residual[:-1] > RELATED * (residual @ residual))
+
 
 class _Refiner:
     def __init__(self, refine: Refine, grid: Grid) -> None:
@@ -71,7 +78,7 @@ class _Refiner:
         if not self.input.problem:
             [start] = refine.network(self.input(signal))
             tries.append(self._settle(signal, start[0].astype(float)))
-        if not tries or tries[0].excess > ASTRAY:
+        if not tries or tries[0].is_astray:
             start = approach(self.model, signal, refine.prior.mean, refine.swing, refine.prior)
             tries.append(self._settle(signal, start))
         return self._estimate(min(tries, key=lambda settled: settled.excess))
@@ -110,7 +117,8 @@ class _Refiner:
         refine, layers, settings = self.refine, self.refine.layers, self.refine.settings
         found, freed, jumps = settled.fit, settled.freed, settled.jumps
         covariance = invert(found.precision) if freed else settled.covariance
-        estimate = Estimate(found.x[:layers], np.sqrt(covariance.diagonal()[:layers]), settled.residual)
+        sigma_nm = np.sqrt(covariance.diagonal()[:layers])
+        estimate = Estimate(found.x[:layers], sigma_nm, sigma_nm, settled.residual)
         if settings.references:
             estimate.misfit = settled.excess / UNEXPLAINED
         if estimate.misfit > 1:
@@ -118,7 +126,7 @@ class _Refiner:
                 f"the model does not explain the spectrum: the residual is {settled.excess:.1f} times the "
                 "references'. Is it another stack, or has the process or the instrument changed?"
             )
-        elif jumps.information.diagonal().min() < BLIND_NM**-2 or settled.residual.size < layers:
+        elif jumps.information.diagonal().min() < BLIND_NM**-2 or 2 * settled.residual.size < layers:
             blind = settings.unknown_layers[jumps.information.diagonal().argmin()] + 1
             estimate.objection = (
                 f"the reading does not determine layer {blind}: measure more wavelengths, "
@@ -132,11 +140,12 @@ class _Refiner:
         evidence = [
             float(jumps.evidence(given)[i]) for i, given in zip(estimate.outliers, others, strict=True)
         ]
-        estimate.findings = {"outlier_evidence": [round(value, 1) for value in evidence]}
         closest = max(evidence, default=float(jumps.evidence([]).max()))
         estimate.doubt = math.exp(-abs(closest - MIN_EVIDENCE) / (MIN_EVIDENCE / 3))
         self._check_roughness(settled, estimate)
         refine.usual.check(found.x, estimate)
+        named = [] if estimate.objection else evidence[: len(estimate.outliers)]
+        estimate.findings = {"outlier_evidence": [round(value, 1) for value in named]}
         return estimate
 
     def _check_roughness(self, settled: _Settled, estimate: Estimate) -> None:

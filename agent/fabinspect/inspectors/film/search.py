@@ -1,6 +1,5 @@
 """A few unknown layers: fit from every start that could rival the best, so as never to miss the fringe."""
 
-import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -8,8 +7,9 @@ import numpy as np
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspectors.film.estimate import Estimate
-from fabinspect.inspectors.film.fit import Fit, Prior, fit, solve
+from fabinspect.inspectors.film.fit import Prior, fit, solve
 from fabinspect.inspectors.film.library import Library, Space, features, scattered_rows
+from fabinspect.inspectors.film.noise import MODEL_ERROR, Solution, noise_of
 from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.rows import Resampling
 from fabinspect.inspectors.film.settings import Settings
@@ -17,18 +17,15 @@ from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.usual import Usual
 
-# What even a good model misses, in rms. It is smooth, so a spectrum holds only a few independent
-# values of it however many rows it has.
-MODEL_ERROR = {"ellipsometry": 0.002, "reflectance": 0.001}
-INDEPENDENT_ERRORS = 12
-TOLERANCE = 0.5  # of the cost, which is about INDEPENDENT_ERRORS for a good fit
-STEPS = 40
+STEPS, TOLERANCE = 30, 0.5  # the cost of a good fit is about 10
 STRIDE_FRINGES = 0.25
 BASIN_FRINGES = 0.2  # starts this close lead to one solution
+SAME_NM = 0.5  # solutions this close are one
 CANDIDATES = 2048
 STARTS, STARTS_ONCE_EXPLAINED = 300, 40
+ROUGH_MARGIN = 1.2  # on the rms of a few rows, against that of them all
+HOP_ERROR_FRINGES = 0.05
 ROWS_A_FRINGE = 6  # fewer cannot be interpolated
-SAME_NM = 0.5
 INDEX_SIGMAS = 1.5  # how far a fitted index may move, in sizes of its first term
 
 
@@ -36,9 +33,11 @@ class Search:
     def __init__(self, bundle: Bundle, settings: Settings, stack: Stack) -> None:
         self.settings, self.stack = settings, stack
         self.network = bundle.network()
-        self.network_nm = bundle.arrays["network_nm"]
-        self.entries = bundle.arrays["entries"]
+        self.network_nm, self.entries = bundle.arrays["network_nm"], bundle.arrays["entries"]
         self.network_slack = float(bundle.arrays["slack"])
+        self.calibration_variance = np.square(bundle.arrays.get("sigma_nm", 0))
+        self.usual = Usual(settings, bundle.arrays) if settings.references else None
+        self.model_error = MODEL_ERROR[settings.measures]
         self.space = space = Space.of(stack, settings)
         self.layers = len(stack.unknown)
         is_layer = np.arange(len(space.low)) < self.layers
@@ -50,12 +49,26 @@ class Search:
             lowest=np.where(is_layer, 0, -np.inf),
             stride=STRIDE_FRINGES * space.period,
         )
-        self.usual = Usual(settings, bundle.arrays) if settings.references else None
-        self.calibration_sigma_nm = bundle.arrays.get("sigma_nm", 0)
-        self.model_error = MODEL_ERROR[settings.measures]
 
     def on(self, grid: Grid) -> "_Searcher":
         return _Searcher(self, grid)
+
+    def solve(self, optics: Optics, signal: Array, start: Array) -> Solution:
+        weight = 1 / noise_of(self.model_error, signal.size)
+        return Solution.of(fit(optics, signal, weight, start, self.prior, STEPS, TOLERANCE), self.model_error)
+
+    def away_from(self, x: Array, starts: Array) -> Array:
+        away: Array = starts[np.square((starts - x) / self.space.period).sum(axis=1) > BASIN_FRINGES**2]
+        return away
+
+    def is_rival(self, other: Solution, best: Solution, sigma_nm: Array) -> bool:
+        thickness_nm, margin_nm = other.fit.x[: self.layers], np.maximum(3 * sigma_nm, SAME_NM)
+        in_range = thickness_nm.clip(self.space.low[: self.layers], self.space.high[: self.layers])
+        return bool(
+            other.rms < best.rival_rms
+            and (np.abs(thickness_nm - best.fit.x[: self.layers]) > margin_nm).any()
+            and (np.abs(thickness_nm - in_range) < margin_nm).all()
+        )
 
 
 class _Searcher:
@@ -63,57 +76,66 @@ class _Searcher:
         self.search, self.grid = search, grid
         self.optics = Optics(search.stack, grid)
         self.few_rows = scattered_rows(len(grid.wavelength_nm))
-        self.values = grid.channels * len(grid.wavelength_nm)
-        self.noise = self._noise(self.values)
         self.resampling = self._resampling()
 
     def __call__(self, signal: Array) -> Estimate:
-        solutions = sorted(self._solutions(signal), key=lambda solution: solution.cost)
-        best, layers = solutions[0], self.search.layers
-        sigma_nm = np.hypot(self._sigma(best)[:layers], self.search.calibration_sigma_nm)
-        residual = best.residual.reshape(signal.shape) * self.noise
-        estimate = Estimate(best.x[:layers], sigma_nm, residual)
-        for rival in solutions[1:]:
-            distinct = np.abs(rival.x - best.x)[:layers] > np.maximum(3 * sigma_nm, SAME_NM)
-            if distinct.any() and self._rms(rival) < self._rival_rms(best):
-                estimate.objection = (
-                    f"the reading does not determine the thickness: {_listed(best.x[:layers])} nm and "
-                    f"{_listed(rival.x[:layers])} nm fit it alike. Measure more wavelengths or angles, "
-                    "or narrow range_nm"
-                )
-                break
-        if len(best.x) > layers:
-            self._report_indices(best.x[layers:], estimate)
-        if self.search.usual:
-            self.search.usual.check(best.x[:layers], estimate)
+        search, layers = self.search, self.search.layers
+        best, *others = sorted(self._solutions(signal), key=lambda solution: solution.fit.cost)
+        x, (from_reading, from_constants) = best.fit.x, best.uncertainty(search.prior)
+        sigma_nm = np.sqrt((from_reading + from_constants)[:layers] + search.calibration_variance)
+        residual = best.fit.residual.reshape(signal.shape) * best.noise
+        estimate = Estimate(x[:layers], sigma_nm, np.sqrt(from_reading[:layers]), residual)
+        if rival := next((other for other in others if search.is_rival(other, best, sigma_nm)), None):
+            estimate.objection = (
+                f"the reading does not determine the thickness: {_listed(x[:layers])} nm and "
+                f"{_listed(rival.fit.x[:layers])} nm fit it alike. Measure more wavelengths or angles, "
+                "or narrow range_nm"
+            )
+        if len(x) > layers:
+            self._report_indices(x[layers:], estimate)
+        if search.usual:
+            search.usual.check(x[:layers], estimate)
         return estimate
 
-    def _solutions(self, signal: Array) -> Iterator[Fit]:
+    def _solutions(self, signal: Array) -> Iterator[Solution]:
         """Branch and bound: a solution within some rms has an entry within that rms plus the slack."""
         search = self.search
         distances, slack = self._distances(signal)
-        start = search.entries[distances.argmin()]
-        best = self._fit(self.optics, signal, start)
-        yield best
-        bound = self._rival_rms(best)
-        candidates = np.flatnonzero(distances < min(bound, search.settings.max_residual) + slack)
-        candidates = candidates[distances[candidates].argsort()[:CANDIDATES]]
-        starts = self._away_from(best.x, search.entries[candidates])
-        if not len(starts):
+        yield (best := search.solve(self.optics, signal, search.entries[distances.argmin()]))
+        near = np.flatnonzero(distances < min(best.rival_rms, search.settings.max_residual) + slack)
+        starts = search.away_from(best.fit.x, search.entries[near[distances[near].argsort()[:CANDIDATES]]])
+        if not len(starts) and not search.settings.fitted_terms:
             return
+        starts, found = np.vstack([*self._hops(best.fit.x), starts]), [best.fit.x]
         rough_signal = signal[:, self.few_rows]
-        found = [best.x]
         for tried in range(STARTS):
-            if not len(starts) or (tried >= STARTS_ONCE_EXPLAINED and self._is_explained(best)):
+            if not len(starts) or (tried >= STARTS_ONCE_EXPLAINED and best.is_explained):
                 return
-            rough = self._fit(self.rough_optics, rough_signal, starts[0])
-            starts = self._away_from(rough.x, self._away_from(starts[0], starts))
-            is_new = np.abs(np.array(found) - rough.x)[:, : search.layers].max(axis=1).min() > SAME_NM
-            if is_new and self._rms(rough) < 1.2 * bound:
-                found.append(rough.x)
-                yield (solution := self._fit(self.optics, signal, rough.x))
-                best = min(best, solution, key=lambda solution: solution.cost)
-                bound = self._rival_rms(best)
+            rough = search.solve(self.rough_optics, rough_signal, starts[0])
+            starts = search.away_from(rough.fit.x, search.away_from(starts[0], starts))
+            is_new = np.abs(np.array(found) - rough.fit.x)[:, : search.layers].max(axis=1).min() > SAME_NM
+            if is_new and rough.rms < ROUGH_MARGIN * best.rival_rms:
+                found.append(rough.fit.x)
+                yield (solution := search.solve(self.optics, signal, rough.fit.x))
+                if solution.fit.cost < best.fit.cost - TOLERANCE:
+                    best, starts = solution, np.vstack([*self._hops(solution.fit.x), starts])
+
+    def _hops(self, x: Array) -> Iterator[Array]:
+        """Starts with one fringe more or fewer in a layer, which a fitted dispersion can nearly hide."""
+        search, stack, grid = self.search, self.search.stack, self.rough_optics.grid
+        index, terms, term_materials = self._rough_constants
+        for layer, material in enumerate(stack.materials[stack.unknown]):
+            shapes = terms * (term_materials == material)[:, np.newaxis]
+            n = index[material] + x[search.layers :] @ shapes
+            q = np.sqrt(np.maximum(n**2 - np.sin(np.radians(grid.angle_deg)) ** 2, 0.1))
+            # The slopes of the order 2 d q / wavelength, which is to change by one in every row.
+            by_thickness = np.outer(np.arange(search.layers) == layer, q)
+            slopes = 2 * np.vstack([by_thickness, x[layer] * n / q * shapes]) / grid.wavelength_nm
+            precision = slopes @ slopes.T / len(q) + HOP_ERROR_FRINGES**2 * search.prior.precision
+            hop = solve(precision, slopes.mean(axis=1))
+            for start in (x - hop, x + hop):
+                if search.space.low[layer] <= start[layer] <= search.space.high[layer]:
+                    yield start
 
     def _distances(self, signal: Array) -> tuple[Array, float]:
         if self.resampling is None:
@@ -127,9 +149,8 @@ class _Searcher:
         resampling = Resampling.between(self.grid, search.settings.angles_deg, search.network_nm)
         deepest_nm = stack.thickness_nm.copy()
         deepest_nm[stack.unknown] = search.space.high[: search.layers]
-        path_nm = 2 * deepest_nm @ stack.at(search.network_nm, stack.index).real[stack.materials[:-1]]
-        fringe_nm = search.network_nm**2 / path_nm
-        return resampling if resampling and (resampling.gap_nm * ROWS_A_FRINGE < fringe_nm).all() else None
+        widest_nm = stack.fringes_nm(deepest_nm, search.network_nm) / ROWS_A_FRINGE
+        return resampling if resampling and (resampling.gap_nm < widest_nm).all() else None
 
     @cached_property
     def rough_optics(self) -> Optics:
@@ -140,65 +161,38 @@ class _Searcher:
         """The network's library again, on a grid that the network was not built for."""
         return Library.simulate(self.rough_optics, self.search.space, self.search.entries)
 
-    def _noise(self, values: int) -> float:
-        return self.search.model_error * math.sqrt(max(1, values / INDEPENDENT_ERRORS))
-
-    def _fit(self, optics: Optics, signal: Array, start: Array) -> Fit:
-        return fit(optics, signal, 1 / self._noise(signal.size), start, self.search.prior, STEPS, TOLERANCE)
-
-    def _away_from(self, x: Array, starts: Array) -> Array:
-        away: Array = starts[np.square((starts - x) / self.search.space.period).sum(1) > BASIN_FRINGES**2]
-        return away
-
-    def _rms(self, solution: Fit) -> float:
-        residual = solution.residual
-        return math.sqrt(residual @ residual / len(residual)) * self._noise(len(residual))
-
-    def _smooth_rms(self, solution: Fit) -> float:
-        """The part of the residual that neighbouring rows share, which white noise does not add to."""
-        residual = solution.residual
-        if len(residual) < 4 * INDEPENDENT_ERRORS:
-            return self._rms(solution)
-        return math.sqrt(abs(residual[1:] @ residual[:-1]) / len(residual)) * self.noise
-
-    def _is_explained(self, solution: Fit) -> bool:
-        return self._smooth_rms(solution) < self.search.model_error
-
-    def _rival_rms(self, best: Fit) -> float:
-        """Another solution below this rms could be the truth, hidden by noise or the model's error."""
-        error = max(self._smooth_rms(best), 1.5 * self.search.model_error)
-        return math.sqrt(self._rms(best) ** 2 * (1 + 9 / self.values) + error**2)
-
-    def _sigma(self, best: Fit) -> Array:
-        """From the noise, the model's error, and the uncertainty of the constants that were held."""
-        free, search = len(best.x), self.search
-        smooth = max(self._smooth_rms(best), search.model_error / 2) / search.model_error
-        scale = smooth**2 + (self._rms(best) / self.noise) ** 2
-        information = best.precision - search.prior.precision
-        covariance = solve(information / scale + search.prior.precision, np.eye(free))
-        shifts = covariance @ (best.slopes[:free] @ best.slopes[free:].T) / scale
-        sigma: Array = np.sqrt(np.abs(covariance.diagonal()) + np.square(shifts).sum(axis=1))
-        return sigma
+    @cached_property
+    def _rough_constants(self) -> tuple[Array, Array, Array]:
+        stack, wavelength_nm = (
+            self.search.stack.with_terms(self.search.settings.fitted_terms),
+            self.rough_optics.grid.wavelength_nm,
+        )
+        return (
+            stack.at(wavelength_nm, stack.index).real,
+            stack.at(wavelength_nm, stack.terms).real,
+            stack.term_materials,
+        )
 
     def _report_indices(self, weights: Array, estimate: Estimate) -> None:
-        """Each fitted material's n in mid-spectrum. One far from the recipe's is another material."""
-        stack, names = self.search.stack, self.search.settings.materials
-        middle = np.abs(stack.table_nm - np.median(self.grid.wavelength_nm)).argmin()
-        materials, terms = stack.term_materials[: len(weights)], stack.terms[: len(weights), middle].real
-        at_nm, fitted = round(stack.table_nm[middle]), {}
-        for material in np.unique(materials):
+        """Each fitted material's n in mid-spectrum. One far from the model's is another material."""
+        index, terms, materials = self._rough_constants
+        names, middle = (
+            self.search.settings.materials,
+            self.rough_optics.grid.wavelength_nm.argsort()[index.shape[1] // 2],
+        )
+        at_nm, fitted = round(self.rough_optics.grid.wavelength_nm[middle], 1), {}
+        for material in dict.fromkeys(materials):
             own = materials == material
-            nominal, change = stack.index[material, middle].real, weights[own] @ terms[own]
+            nominal, change = index[material, middle], weights[own] @ terms[own, middle]
             fitted[names[material]] = round(float(nominal + change), 4)
-            estimate.misfit = max(
-                estimate.misfit, ratio := float(abs(change) / (INDEX_SIGMAS * terms[own][0]))
-            )
+            ratio = float(abs(change) / (INDEX_SIGMAS * terms[own, middle][0]))
+            estimate.misfit = max(estimate.misfit, ratio)
             if ratio > 1:
                 estimate.objection = (
-                    f"{names[material]} fits with n = {nominal + change:.3f} at {at_nm} nm, "
-                    f"where the model has {nominal:.3f}: is it another material?"
+                    f"{names[material]} fits with n = {nominal + change:.3f} at {at_nm:.0f} nm, where "
+                    f"the model has {nominal:.3f}: is it another material?"
                 )
-        estimate.findings = {"index": fitted, "index_at_nm": at_nm}
+        estimate.findings = {"index": fitted, "index_at_nm": float(at_nm)}
 
 
 def _listed(thickness_nm: Array) -> str:

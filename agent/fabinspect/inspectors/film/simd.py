@@ -39,7 +39,7 @@ def dot(a: complex, b: complex) -> float:
 
 @inlined
 def inverse(z: complex) -> complex:
-    return z.conjugate() * (1 / dot(z, z))
+    return z.conjugate() * (1 / (z.real**2 + z.imag**2))
 
 
 @inlined
@@ -57,7 +57,7 @@ def exp(z: complex) -> complex:
     quarter = (turns - np.rint(turns)) * (math.pi / 2)
     w = complex(_series(_COSINE, quarter * quarter), quarter * _series(_SINE, quarter * quarter))
     w *= w
-    size = _series(_EXP, (max(OPAQUE, z.real)) / 256)
+    size: float = _series(_EXP, (max(OPAQUE, z.real)) / 256)
     for _ in range(8):
         size *= size
     return size * (w * w)

@@ -55,6 +55,12 @@ class Stack:
         rows = [np.interp(wavelength_nm, self.table_nm, row) for row in table]
         return np.array(rows, complex).reshape(len(table), len(wavelength_nm))
 
+    def fringes_nm(self, thickness_nm: Array, wavelength_nm: Array) -> Array:
+        """About how far apart the fringes of layers this thick lie, at each wavelength."""
+        path_nm = 2 * thickness_nm @ self.at(wavelength_nm, self.index).real[self.materials[:-1]]
+        spacing_nm: Array = wavelength_nm**2 / (path_nm + wavelength_nm)
+        return spacing_nm
+
     def periods_nm(self, wavelength_nm: Array) -> Array:
         """For each layer, the least change of thickness that can move the spectrum by a whole fringe."""
         shortest: Array = (wavelength_nm / (2 * np.abs(self.at(wavelength_nm, self.index)))).min(axis=1)

@@ -22,7 +22,7 @@ class Usual:
         self.shares = np.zeros((len(members), min(len(self.mean), 2 * self.layers)), np.float32)
         for shares, member in zip(self.shares, members, strict=True):
             shares[member] = 1 / len(member)
-        self.is_index = self.shares[:, self.layers :].any(axis=1)
+        self.is_index = self.shares[:, self.layers :].sum(axis=1) > 0
         size = self.shares.shape[1]
         self.sigma = np.sqrt(((self.shares @ covariance[:size, :size]) * self.shares).sum(axis=1))
         self.limit = self.sigma * settings.usual_sigmas * allowances
@@ -33,11 +33,14 @@ class Usual:
         shifts = self.shares @ (x - self.mean)[: self.shares.shape[1]].astype(np.float32)
         ratios = np.abs(shifts) / self.limit
         estimate.misfit = max(estimate.misfit, float(ratios[self.is_index].max(initial=0)))
-        if ratios[worst := int(ratios.argmax())] > 1:
+        first = 0
+        if ratios[self.layers :].max(initial=0) > 1:  # against so wrong a prior, no layer can be singled out
+            estimate.outliers, first = (), self.layers
+        if ratios[worst := first + int(ratios[first:].argmax())] > 1:
             size = f"{shifts[worst]:+.3f}" if self.is_index[worst] else f"{shifts[worst]:+.2f} nm"
             estimate.oddity = (
-                f"the stack is far outside {self.source} spread: {self.names[worst]} is {size} from the usual, "
-                f"or {abs(shifts[worst]) / self.sigma[worst]:.0f} sigma"
+                f"the stack is far outside {self.source} spread: {self.names[worst]} is {size} "
+                f"from the usual, or {abs(shifts[worst]) / self.sigma[worst]:.0f} sigma"
             )
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from fabinspect.inspection import Measure, Outcome, Verdict
 from fabinspect.inspectors.film.estimate import Estimate
-from fabinspect.inspectors.film.settings import Layer, Settings
+from fabinspect.inspectors.film.settings import Settings
 from fabinspect.inspectors.film.simd import Array
 
 DECIMALS = 4
 MAX_NAMED = 3  # layers in one reason
 MAX_CHARTED = 4  # layers with a chart each; more are charted by material
-# Unless the recipe says otherwise, a thickness less sure than both of these is not a measurement.
+# A thickness that the reading leaves less sure than both of these is not a measurement.
 UNSURE_NM, UNSURE_SHARE = 3.0, 0.05
 
 Why = tuple[str, str]  # a cause and a reason
@@ -25,10 +25,11 @@ class Judge:
         self.unknown = np.array(settings.unknown_layers)
         self.layers = [settings.layers[i] for i in self.unknown]
         self.design_nm = np.array([layer.thickness_nm for layer in settings.layers])
-        self.limited = [i for i, layer in enumerate(self.layers) if layer.limits_nm]
+        self.limits_nm = {i: layer.limits_nm for i, layer in enumerate(self.layers) if layer.limits_nm}
+        self.max_sigma_nm = {
+            i: layer.max_sigma_nm for i, layer in enumerate(self.layers) if layer.max_sigma_nm
+        }
         self.range_nm = np.array([layer.range_nm for layer in self.layers]).T
-        self.max_sigma_nm = np.array([_max_sigma_nm(layer) for layer in self.layers])
-        self.sigma_share = np.array([0 if layer.max_sigma_nm else UNSURE_SHARE for layer in self.layers])
         names = np.array([layer.material for layer in self.layers])
         self.means = {
             f"mean_{name}_nm": (names == name) / (names == name).sum() for name in dict.fromkeys(names)
@@ -70,10 +71,9 @@ class Judge:
             )
         if estimate.objection:
             return "misfit", estimate.objection
-        allowed_nm = np.maximum(self.max_sigma_nm, self.sigma_share * estimate.thickness_nm)
-        if np.count_nonzero(unsure := estimate.sigma_nm > allowed_nm):
-            named = [self._describe(i, estimate) for i in np.flatnonzero(unsure)]
-            return "misfit", f"the reading does not determine the thickness: {_some_of(named)}"
+        allowed_nm = np.maximum(UNSURE_NM, UNSURE_SHARE * estimate.thickness_nm)
+        if np.count_nonzero(unsure := ~(estimate.scatter_nm < allowed_nm)):
+            return "misfit", self._undetermined(np.flatnonzero(unsure).tolist(), estimate)
         return None
 
     def _failure(self, estimate: Estimate) -> Why | None:
@@ -83,36 +83,42 @@ class Judge:
                 for i in estimate.outliers
             ]
             return "outlier", f"outlier: {_some_of(named)}"
-        breaches = [text for i in self.limited if (text := self._breach(i, estimate))]
+        breaches = [
+            f"{self._describe(i, estimate)}, outside its limits of {low:g} to {high:g} nm"
+            for i, (low, high) in self.limits_nm.items()
+            if not low <= estimate.thickness_nm[i] <= high
+        ]
         return ("thickness", _some_of(breaches)) if breaches else None
 
     def _doubt(self, estimate: Estimate) -> Why | None:
         """Why thicknesses that break no limit still cannot pass."""
         if estimate.oddity:
             return "unusual", estimate.oddity
+        unsure = {i for i, (low, high) in self.limits_nm.items() if 2 * estimate.scatter_nm[i] > high - low}
+        unsure |= {i for i, most in self.max_sigma_nm.items() if estimate.sigma_nm[i] > most}
+        if unsure:
+            return "misfit", self._undetermined(sorted(unsure), estimate)
         (low, high), thickness_nm = self.range_nm, estimate.thickness_nm
         if np.count_nonzero(
             strays := np.maximum(low - thickness_nm, thickness_nm - high) > 3 * estimate.sigma_nm
         ):
             named = [
                 f"{self._describe(i, estimate)}, outside its range of {low[i]:g} to {high[i]:g} nm"
-                for i in np.flatnonzero(strays)
+                for i in np.flatnonzero(strays).tolist()
             ]
             return "unusual", _some_of(named)
         return None
 
-    def _breach(self, i: int, estimate: Estimate) -> str | None:
-        low, high = self.layers[i].limits_nm or (0, math.inf)
-        if low <= estimate.thickness_nm[i] <= high:
-            return None
-        return f"{self._describe(i, estimate)}, outside its limits of {low:g} to {high:g} nm"
+    def _undetermined(self, layers: list[int], estimate: Estimate) -> str:
+        named = [self._describe(i, estimate) for i in layers]
+        return f"the reading does not determine the thickness: {_some_of(named)}"
 
     def _nearness_to_limits(self, estimate: Estimate) -> float:
         """Twice the chance that the truth is on the other side of the nearest limit."""
         sigmas = [
             abs(estimate.thickness_nm[i] - limit) / estimate.sigma_nm[i]
-            for i in self.limited
-            for limit in self.layers[i].limits_nm or ()
+            for i, limits in self.limits_nm.items()
+            for limit in limits
         ]
         return math.erfc(min(sigmas, default=math.inf) / math.sqrt(2))
 
@@ -136,11 +142,6 @@ class Judge:
             f"layer {self._number(i)} ({self.layers[i].material}) is "
             f"{estimate.thickness_nm[i]:.2f} +- {estimate.sigma_nm[i]:.2f} nm"
         )
-
-
-def _max_sigma_nm(layer: Layer) -> float:
-    low, high = layer.limits_nm or (0, math.inf)
-    return layer.max_sigma_nm or min(UNSURE_NM, (high - low) / 2)
 
 
 def _some_of(texts: list[str]) -> str:
