@@ -1,7 +1,10 @@
 import pytest
 
+from fabinspect.protocol.replies import ModelId
+from fabinspect.quality.audit import Signature
 from fabinspect.quality.health import Health, HealthLimits, Vitals, diagnose
 from fabinspect.service.rollout.checkup import take_vitals
+from fabinspect.store import lineups
 from fabinspect.store.symptoms import Casebook
 from tests.labelling.desk import Desk, spectrum
 
@@ -55,3 +58,23 @@ def test_a_symptom_ends_only_well_under_its_limit():
         health = diagnose(Vitals(review_share=share), LIMITS, 0, "", health)
         seen.append(bool(health.symptoms))
     assert seen == [False, True, True, False]
+
+
+def test_a_misfit_that_the_first_wafers_often_had_is_no_symptom(desk):
+    measure(desk, "abc")
+    measure(desk, "de", noise=0.005)
+    measure(desk, "fghij", noise=0.004)
+    assert symptoms(desk) == set()
+    measure(desk, "klm", noise=0.008)
+    assert symptoms(desk) == {"misfit"}
+
+
+def test_a_model_that_comes_back_is_still_judged_against_its_first_wafers(desk):
+    measure(desk, "abcde")
+    measure(desk, "fgh", noise=0.005)
+    promoted = lineups.standing(desk.db, "t").promoted(ModelId(name="other", sha256="0"))
+    for action, lineup in [("promote", promoted), ("rollback", promoted.rolled_back())]:
+        lineups.record(desk.db, "t", action, lineup, Signature(who="test"))
+    assert symptoms(desk) == set()
+    measure(desk, "ijklm", noise=0.005)
+    assert symptoms(desk) == {"misfit"}

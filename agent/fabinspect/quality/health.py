@@ -22,6 +22,7 @@ class Vitals(Strict):
 
     misfit: float | None = None
     misfit_baseline: float | None = None
+    misfit_baseline_high: float | None = None  # the second highest of the same wafers
     review_share: float | None = None
     label_error: float | None = None
     label_error_baseline: float | None = None
@@ -41,7 +42,8 @@ def diagnose(vitals: Vitals, limits: HealthLimits, small_error: float, unit: str
     wafers, labels = f"the last {limits.window_wafers} wafers", f"the last {limits.window_labels} labels"
     rules = {
         "misfit": (
-            risen(vitals.misfit_baseline, SMALL_MISFIT),
+            # Where sound wafers differ widely, as in ARS, their median can double by chance.
+            max(risen(vitals.misfit_baseline, SMALL_MISFIT), vitals.misfit_baseline_high or 0),
             f"its misfit is {{:.3g}} over {wafers}, and the limit is {{:.3g}}",
         ),
         "review_share": (

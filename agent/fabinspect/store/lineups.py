@@ -2,6 +2,8 @@
 
 import sqlite3
 from datetime import UTC, datetime
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import Literal, Self
 
 from fabinspect.bundle import Bundle
@@ -13,6 +15,7 @@ from fabinspect.store.database import Database
 from fabinspect.strict import Strict
 
 MAX_ROLLBACKS = 50
+LAST_KEY = 2**62
 SUBJECT = "model"  # in the audit trail
 
 Action = Literal["configure", "keep", "shadow", "unshadow", "promote", "rollback"]
@@ -101,15 +104,17 @@ def standing(db: Database, tool: str) -> Lineup:
     raise InputError(f"no agent has served {tool} from this state_dir yet")
 
 
-def served_since(db: Database, tool: str, sha256: str) -> tuple[int, int]:
-    """The last result before a model in service first served the tool, and before it last took over."""
-    first, latest = db.execute(
-        "SELECT min(after_result), min(after_result) FILTER (WHERE key > "
-        "  (SELECT coalesce(max(key), 0) FROM model_changes WHERE tool = :tool AND serving_sha256 != :sha)) "
-        "FROM model_changes WHERE tool = :tool AND serving_sha256 = :sha",
-        {"tool": tool, "sha": sha256},
-    ).fetchone()
-    return first, first if latest is None else latest
+def stints(db: Database, tool: str, sha256: str) -> list[range]:
+    """The keys of results during each time that a model served the tool, oldest first."""
+    rows = db.execute(
+        "SELECT serving_sha256, after_result FROM model_changes WHERE tool = ? ORDER BY key", (tool,)
+    )
+    takeovers = [next(changes) for _, changes in groupby(rows, itemgetter(0))]
+    return [
+        range(after + 1, until + 1)
+        for (model, after), (_, until) in pairwise([*takeovers, (None, LAST_KEY)])
+        if model == sha256
+    ]
 
 
 def _change(row: sqlite3.Row) -> Change:

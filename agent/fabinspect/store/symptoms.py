@@ -38,15 +38,15 @@ class Casebook:
     tool: str
     sha256: str
 
-    def wafers(self, after: int, order: Order, count: int) -> list[Wafer] | None:
+    def wafers(self, keys: range, order: Order, count: int) -> list[Wafer] | None:
         """None if there are too few. A measurement that names no wafer counts as one."""
         query = (
-            "SELECT key, lot, wafer, verdict, misfit FROM results WHERE tool = ? AND key > ? "
+            "SELECT key, lot, wafer, verdict, misfit FROM results WHERE tool = ? AND key >= ? AND key < ? "
             "AND model_sha256 = ? AND verdict IN ('pass', 'fail', 'review') "
             f"ORDER BY key {order} LIMIT {MAX_ROWS}"
         )
         sites: dict[object, list[tuple[str, float | None]]] = defaultdict(list)
-        with closing(self.db.execute(query, (self.tool, after, self.sha256))) as rows:
+        with closing(self.db.execute(query, (self.tool, keys.start, keys.stop, self.sha256))) as rows:
             for key, lot, wafer, verdict, misfit in rows:
                 group = (lot, wafer) if wafer else key
                 if len(sites) == count and group not in sites:

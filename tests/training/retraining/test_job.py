@@ -83,4 +83,5 @@ def test_only_wafers_since_the_process_last_changed_are_kept(process):
     ]
     for number, (wafers, kept) in enumerate(histories):
         samples = read_labels(process.references(f"history-{number}", wafers))
-        assert since_last_change(run_trial(process.handbook, samples)) == samples[-kept:]
+        recent = since_last_change(run_trial(process.handbook, samples))
+        assert [sample.file for sample in recent] == [sample.file for sample in samples[-kept:]]

@@ -75,12 +75,15 @@ def take_vitals(casebook: Casebook, limits: HealthLimits) -> Vitals:
         errors = casebook.label_errors(order, limits.window_labels)
         return math.hypot(*errors) / math.sqrt(len(errors)) if len(errors) == limits.window_labels else None
 
-    first, latest = lineups.served_since(casebook.db, casebook.tool, casebook.sha256)
-    recent = casebook.wafers(latest, "DESC", limits.window_wafers)
+    stints = lineups.stints(casebook.db, casebook.tool, casebook.sha256)
+    recent = casebook.wafers(stints[-1], "DESC", limits.window_wafers)
+    beginnings = (casebook.wafers(stint, "ASC", limits.window_wafers) for stint in stints)
+    misfits, baseline = _misfits(recent), _misfits(next(filter(None, beginnings), None))
     overturned = casebook.overturned(limits.window_labels)
     return Vitals(
-        misfit=_median_misfit(recent),
-        misfit_baseline=_median_misfit(casebook.wafers(first, "ASC", limits.window_wafers)),
+        misfit=median(misfits) if misfits else None,
+        misfit_baseline=median(baseline) if baseline else None,
+        misfit_baseline_high=max(baseline[:-1], default=None),
         review_share=fmean(wafer.review_share for wafer in recent) if recent else None,
         label_error=label_error("DESC"),
         label_error_baseline=label_error("ASC"),
@@ -88,6 +91,5 @@ def take_vitals(casebook: Casebook, limits: HealthLimits) -> Vitals:
     )
 
 
-def _median_misfit(wafers: list[Wafer] | None) -> float | None:
-    misfits = [wafer.misfit for wafer in wafers or () if wafer.misfit is not None]
-    return median(misfits) if misfits else None
+def _misfits(wafers: list[Wafer] | None) -> list[float]:
+    return sorted(wafer.misfit for wafer in wafers or () if wafer.misfit is not None)

@@ -34,3 +34,4 @@ CREATE TABLE labels (
     label TEXT NOT NULL  -- JSON
 );
 CREATE INDEX labels_by_tool ON labels (tool);
+CREATE INDEX labels_by_time ON labels (tool, at);
