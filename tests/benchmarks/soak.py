@@ -35,9 +35,10 @@ def rows():
         for window in range(1, WINDOWS + 1):
             cpu_before_s = sum(process.cpu_times()[:2])
             tools.join(WINDOW_S)
+            cpu_s = sum(process.cpu_times()[:2]) - cpu_before_s
             case = (
                 f"median of {len(latencies_s)} films up to minute {window * WINDOW_S // 60}; "
-                f"{process.num_fds()} file handles, {sum(process.cpu_times()[:2]) - cpu_before_s:.0f} s of CPU"
+                f"{process.num_fds()} file handles, {cpu_s:.0f} s of CPU"
             )
             yield Row(case, np.median(latencies_s), memory_mb=process.memory_info().rss / 1e6)
             latencies_s.clear()
