@@ -46,8 +46,8 @@ VISIT = """route => new Promise((done) => {
 })"""
 WATCH_FOR = """text => void (window.seenAt = new Promise((done) => {
     const main = document.querySelector("main");
-    new MutationObserver(() => main.textContent.includes(text) && requestAnimationFrame(() => done(Date.now())))
-        .observe(main, { childList: true, subtree: true, characterData: true });
+    const look = () => main.textContent.includes(text) && requestAnimationFrame(() => done(Date.now()));
+    new MutationObserver(look).observe(main, { childList: true, subtree: true, characterData: true });
 }))"""
 
 

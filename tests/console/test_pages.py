@@ -1,20 +1,25 @@
 """The console in real Chromium, on a real agent."""
 
+import contextlib
 import http.server
 import json
 import re
 import threading
 
 import numpy as np
+import psutil
 import pytest
 from playwright.sync_api import expect
 
+from fabinspect.bundle import Bundle, locate
+from fabinspect.inspectors import kind_named
+from fabinspect.protocol.codec import Codec, encode
 from fabinspect.protocol.topics import Topic
 from tests.console.chromium import CHROMIUM, chromium, console
 from tests.console.films import MODEL, film
 from tests.quality import nist
 from tests.service.supervision.line import Line, scan
-from tests.system.rig import eventually
+from tests.system.rig import Bystander, eventually
 
 MARKUP = '<img src=x onerror="document.title=1">&#/?'
 
@@ -70,8 +75,30 @@ def test_a_bad_film_alarms_is_acknowledged_shows_its_evidence_and_its_lot_is_rel
     assert bystander.wait("alarm", event="acknowledged")["who"] == "night shift"
     assert bystander.wait("hold", state="released")["lot"] == MARKUP
     eventually(lambda: bystander.heard("holds")[-1]["holds"] == [])
+    assert not any("matplotlib" in mapped.path for mapped in psutil.Process(agent.process.pid).memory_maps())
     assert agent.stop() == 0
     assert "Traceback" not in agent.log
+
+
+def test_a_goniometers_route_grows_as_it_moves(browser, new_agent, broker):
+    agent = new_agent({"g": "zno-nanograss"}).start()
+    arm = kind_named("ars").demo.simulate(
+        Bundle(locate("zno-nanograss")), np.random.default_rng(0), faulty=False
+    )
+    with console(browser, agent) as page, contextlib.closing(Bystander(broker.port)) as tool:
+        page.goto("/")
+        expect(page.get_by_role("status")).to_contain_text("live")
+        command, points = None, 0
+        for part in range(3):
+            reading = arm.send(command)
+            tool.send(
+                "g", encode({"id": "s", "part": part, **reading.model_dump(exclude_unset=True)}, Codec.JSON)
+            )
+            command = tool.wait("command", step=part + 1)
+            points += len(reading.intensity)
+            expect(page.get_by_role("group", name=f"hemisphere: {points} points")).to_be_visible()
+        expect(page.locator(".tool")).to_contain_text("measuring")
+    assert points > 2
 
 
 def test_empty_offline_and_disconnected_states_say_so(browser, new_agent, bystander, toy):

@@ -48,7 +48,7 @@ def counts(rng, mean, shift=0):
 
 
 if __name__ == "__main__":
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     cases = {
         "lot means, true limits": (10_000, normal, {}),
         "lot means, limits from 30 lots": (2000, normal, {"baseline_lots": 30}),

@@ -44,6 +44,12 @@ def test_at_most_one_of_nists_thirty_good_lots_is_flagged(data, settings):
     assert len(flagged(points, fit(points), settings)) <= 1
 
 
+def test_limits_from_nists_first_twenty_lots_see_that_the_last_lie_higher(data):
+    points = [Point(np.mean(list(wafers.values()))) for wafers in nist.line_widths(data).values()]
+
+    assert flagged(points[20:], fit(points[:20]), ChartSettings()) == [7, 8, 9, 10]
+
+
 def test_the_default_rules_rarely_alarm_falsely_and_catch_one_sigma_in_about_ten_lots():
     rng = np.random.default_rng(0)
     quiet = [run_lengths.normal(rng) for _ in range(2000)]

@@ -1,7 +1,7 @@
 """Stored results written to files, for `fabinspect export`."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from itertools import chain, islice
@@ -39,12 +39,12 @@ def write_klarf(
     db: Database, wanted: Filter, out: Path, layout_of: Callable[[str], WaferLayout]
 ) -> Iterator[str]:
     """A file holds one lot from one tool, so several go into a folder."""
-    lots, failed = defaultdict(list), 0
+    lots, failed = defaultdict(list), Counter[str | None]()
     for key, result in search.matching(db, wanted):
         if klarf.is_exportable(result):
             lots[result.tool or "", result.lot or ""].append(key)
         elif flaws(result) is not None or not result.findings:
-            failed += 1
+            failed[result.tool] += 1
     if not lots:
         selected(db, wanted)
         raise InputError(klarf.NOTHING_TO_LIST)
@@ -64,8 +64,8 @@ def write_klarf(
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(klarf.compose(results, layout, datetime.now(UTC)), "ascii")
         yield from _account(file, results, layout)
-    if failed:
-        yield f"warning: failed readings left out: {failed:,}"
+    if left_out := sum(failed[tool] for tool in {tool for tool, _ in lots}):
+        yield f"warning: failed readings left out: {left_out:,}"
 
 
 def _account(file: Path, results: list[Result], layout: WaferLayout) -> Iterator[str]:

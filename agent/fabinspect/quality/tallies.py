@@ -9,6 +9,7 @@ from fabinspect.inspection import Verdict
 
 # A value out of limits is still a measurement. The other verdicts are failed readings.
 MEASURED = frozenset({Verdict.PASS, Verdict.FAIL})
+MAX_VALUE = 1e100  # nothing measures more, and its square would overflow
 CM2_PER_UM2 = 1e-8
 
 

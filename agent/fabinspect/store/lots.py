@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from fabinspect.protocol.replies import Result
-from fabinspect.quality.tallies import MEASURED, Tally, inspected_cm2
+from fabinspect.quality.tallies import MAX_VALUE, MEASURED, Tally, inspected_cm2
 from fabinspect.store.database import Database
 from fabinspect.store.where import where
 
@@ -48,7 +48,8 @@ def add(db: Database, result: Result) -> None:
     if result.verdict in MEASURED:
         wafer_of = {"visit": visit, "wafer": wafer, "area_cm2": inspected_cm2(result.findings)}
         for place, (name, measure) in enumerate(result.measures.items()):
-            db.execute(ADD_VALUE, {"measure": name, "place": place, **wafer_of, **measure._asdict()})
+            if abs(measure.value) < MAX_VALUE:
+                db.execute(ADD_VALUE, {"measure": name, "place": place, **wafer_of, **measure._asdict()})
 
 
 def visits(db: Database, lot: str, tool: str | None = None) -> list[Visit]:

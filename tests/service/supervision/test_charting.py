@@ -44,6 +44,16 @@ def test_sites_roll_up_as_numpy_has_it_and_failed_readings_are_left_out(tmp_path
         assert found["uniformity_percent"] == pytest.approx(100 * np.ptp(expected) / 2 / expected.mean())
 
 
+def test_absurd_values_from_a_tool_break_no_statistic(tmp_path):
+    line = Line(tmp_path, SHORT)
+    for lot, values in enumerate([[1.7e308, -1.7e308, 1e200, 100], [9e99, -9e99], [1e-300]] * 4):
+        for wafer, value in enumerate(values * 2):
+            line.measure(value=value, lot=str(lot), wafer=str(wafer % 3))
+        line.tick(HOUR_S)
+
+    assert (len(trace(line).lots), trace(line).lots[0].point.value) == (12, 100)
+
+
 def test_nists_lithography_gives_its_published_figures_and_no_alarm(tmp_path, data):
     line = Line(tmp_path)
     for cassette, wafers in nist.line_widths(data).items():

@@ -15,7 +15,11 @@ export function get(path, params) {
 }
 
 export const post = (path, body) =>
-  call(url(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  call(url(path), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
 
 async function call(target, options) {
   const answer = await fetch(target, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {

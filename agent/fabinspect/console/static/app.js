@@ -64,7 +64,11 @@ async function render(name, params) {
     const { title, live = [], render } = await modules[name];
     return { title, live, content: await render(params) };
   } catch (error) {
-    return { title: "Problem", live: [], content: card(empty(h("span", { class: "problem" }, error.message))) };
+    return {
+      title: "Problem",
+      live: [],
+      content: card(empty(h("span", { class: "problem" }, error.message))),
+    };
   }
 }
 
@@ -91,7 +95,10 @@ function drawTrouble() {
     ? `The agent does not answer, so this page is out of date${link.heardAt ? ` since ${time(link.heardAt)}` : ""}. Trying again.`
     : first && `The agent is not ready: ${first}${more.length ? `, and ${more.length} more` : ""}.`;
   Object.assign(element("trouble"), { hidden: !trouble, textContent: trouble ?? "" });
-  patch(element("link"), h("span", { id: "link", role: "status" }, badge(isLost ? "disconnected" : "live")));
+  patch(
+    element("link"),
+    h("span", { id: "link", role: "status" }, link.isUp != null && badge(isLost ? "disconnected" : "live")),
+  );
   document.body.classList.toggle("stale", isLost);
 }
 

@@ -24,7 +24,8 @@ export function patch(shown, fresh) {
     return;
   }
   for (const name of shown.getAttributeNames()) if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
-  for (const { name, value } of fresh.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  for (const { name, value } of fresh.attributes)
+    if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   for (const name of HANDLERS) shown[name] = fresh[name];
   const [before, after] = [[...shown.childNodes], [...fresh.childNodes]];
   after.forEach((child, at) => (at < before.length ? patch(before[at], child) : shown.append(child)));
@@ -54,26 +55,44 @@ export const card = (title, ...children) =>
 
 export function table(headings, rows, ifNone = "Nothing matches.") {
   if (!rows.length) return empty(ifNone);
-  const line = (tag, cells) => h("tr", {}, cells.map((cell) => h(tag, {}, cell ?? "–")));
-  const body = h("tbody", {}, rows.map((cells) => line("td", cells)));
+  const line = (tag, cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell) => h(tag, {}, cell ?? "–")),
+    );
+  const body = h(
+    "tbody",
+    {},
+    rows.map((cells) => line("td", cells)),
+  );
   return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, line("th", headings)), body));
 }
 
 /** Named values side by side. Those that are not known are left out. */
 export function facts(values) {
   const known = Object.entries(values).filter(([, value]) => value != null);
-  return h("dl", {}, known.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  return h(
+    "dl",
+    {},
+    known.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 }
 
 /** Links to the same page that differ in one parameter. `choices` are pairs of a value and its label. */
 export function tabs(page, params, name, chosen, choices) {
   const tab = ([value, label]) =>
-    h("a", { href: address(page, { ...params, [name]: value }), "aria-current": value === chosen && "true" }, label);
+    h(
+      "a",
+      { href: address(page, { ...params, [name]: value }), "aria-current": value === chosen && "true" },
+      label,
+    );
   return h("nav", {}, choices.map(tab));
 }
 
 export function chooser(page, params, name, ifAny, values) {
-  const onchange = ({ target }) => (location.hash = address(page, { ...params, [name]: target.value || null }));
+  const onchange = ({ target }) =>
+    (location.hash = address(page, { ...params, [name]: target.value || null }));
   const options = values.map((value) => h("option", { value, selected: value === params[name] }, value));
   return h("select", { onchange, "aria-label": name }, h("option", { value: "" }, ifAny), options);
 }

@@ -15,7 +15,7 @@ class ChartSettings(Strict):
     rules: frozenset[Rule] = frozenset({"shewhart", "ewma"})
     # Together these two alarm about as seldom as a lone 3 sigma rule does.
     shewhart_sigmas: float = Field(3.5, ge=1, le=8)
-    ewma_sigmas: float = Field(2.9, ge=1, le=8)
+    ewma_sigmas: float = Field(2.93, ge=1, le=8)
     ewma_weight: float = Field(0.2, ge=0.05, le=1)
     # A lot is charted once the tool has moved on from it, or left it alone for so long.
     lots_at_once: int = Field(1, ge=1, le=100)

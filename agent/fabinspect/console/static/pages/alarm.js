@@ -13,9 +13,15 @@ export async function render({ id }) {
   const { alarm, occurrences, holds, audit } = await get(`/alarms/${encodeURIComponent(id)}`);
   const { tool, lot, wafer } = alarm;
   const first = occurrences.find(({ key }) => key);
-  const measurement = ({ id, key }) => [wide(id), key ? link("result", { key }, "Open the evidence") : muted("No result is stored")];
+  const measurement = ({ id, key }) => [
+    wide(id),
+    key ? link("result", { key }, "Open the evidence") : muted("No result is stored"),
+  ];
   return stack(
-    apart(row(h("h1", {}, `Alarm on ${tool}`), badge(alarm.severity), alarmState(alarm)), alarmActions(alarm)),
+    apart(
+      row(h("h1", {}, `Alarm on ${tool}`), badge(alarm.severity), alarmState(alarm)),
+      alarmActions(alarm),
+    ),
     holdNotice(holds),
     card(
       h("p", { class: "sentence" }, alarm.reason),
@@ -31,8 +37,17 @@ export async function render({ id }) {
     columns(
       alarm.chart != null && chartCard(await get(`/charts/${alarm.chart}`)),
       occurrences.length > 0 &&
-        card(occurrences.length < alarm.count ? `The first ${occurrences.length} measurements` : "Measurements", table(["Id", ""], occurrences.map(measurement))),
-      card("History", table(["When", "What", "Who", "Why"], audit.map(({ at, action, who, why }) => [time(at), action, who ?? muted("the agent"), wide(why)]))),
+        card(
+          occurrences.length < alarm.count ? `The first ${occurrences.length} measurements` : "Measurements",
+          table(["Id", ""], occurrences.map(measurement)),
+        ),
+      card(
+        "History",
+        table(
+          ["When", "What", "Who", "Why"],
+          audit.map(({ at, action, who, why }) => [time(at), action, who ?? muted("the agent"), wide(why)]),
+        ),
+      ),
     ),
     first && [alarm.count > 1 && h("h2", {}, "The first measurement"), columns(evidenceCards(first.key))],
   );

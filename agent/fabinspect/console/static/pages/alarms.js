@@ -9,19 +9,38 @@ const PAGE = 50;
 export const title = "Alarms";
 
 export async function render({ state = "open", tool, skip = 0 }) {
-  const [{ count, alarms }, { tools }] = await Promise.all([get("/alarms", { state, tool, skip, limit: PAGE }), get("/tools")]);
+  const [{ count, alarms }, { tools }] = await Promise.all([
+    get("/alarms", { state, tool, skip, limit: PAGE }),
+    get("/tools"),
+  ]);
   const [first, end] = [Number(skip), Number(skip) + alarms.length];
   return stack(
     apart(
       h("h1", {}, title),
       row(
         alarmAction("Acknowledge", alarms, "Acknowledge all shown"),
-        alarmAction("Clear", alarms.filter((alarm) => alarm.state === "acknowledged"), "Clear those acknowledged"),
-        chooser("alarms", { state, tool }, "tool", "All tools", tools.map(({ tool }) => tool)),
+        alarmAction(
+          "Clear",
+          alarms.filter((alarm) => alarm.state === "acknowledged"),
+          "Clear those acknowledged",
+        ),
+        chooser(
+          "alarms",
+          { state, tool },
+          "tool",
+          "All tools",
+          tools.map(({ tool }) => tool),
+        ),
       ),
     ),
     card(
-      tabs("alarms", { tool }, "state", state, STATES.map((name) => [name, capital(name)])),
+      tabs(
+        "alarms",
+        { tool },
+        "state",
+        state,
+        STATES.map((name) => [name, capital(name)]),
+      ),
       alarmTable(alarms, `No ${state} alarms${tool ? ` on ${tool}` : ""}.`),
       (first > 0 || end < count) &&
         row(

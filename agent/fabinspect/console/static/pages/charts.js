@@ -13,13 +13,29 @@ export const live = ["result"];
 export async function render({ tool }) {
   const [{ charts }, { tools }] = await Promise.all([get("/charts", { tool }), get("/tools")]);
   const urgent = charts.toSorted((a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status));
-  const shown = await Promise.all((tool ? urgent : urgent.slice(0, SHOWN)).map(({ key }) => get(`/charts/${key}`)));
+  const shown = await Promise.all(
+    (tool ? urgent : urgent.slice(0, SHOWN)).map(({ key }) => get(`/charts/${key}`)),
+  );
   return stack(
-    apart(h("h1", {}, "Control charts"), chooser("charts", { tool }, "tool", "All tools", tools.map(({ tool }) => tool))),
+    apart(
+      h("h1", {}, "Control charts"),
+      chooser(
+        "charts",
+        { tool },
+        "tool",
+        "All tools",
+        tools.map(({ tool }) => tool),
+      ),
+    ),
     charts.length
       ? columns(shown.map((chart) => chartCard(chart, chart.centre != null && restartAction(chart))))
-      : card(empty("A chart begins when a tool finishes its first lot. Only results that name a lot are charted.")),
-    shown.length < charts.length && muted(`These are ${shown.length} of ${charts.length}. Choose a tool to see all of its charts.`),
+      : card(
+          empty(
+            "A chart begins when a tool finishes its first lot. Only results that name a lot are charted.",
+          ),
+        ),
+    shown.length < charts.length &&
+      muted(`These are ${shown.length} of ${charts.length}. Choose a tool to see all of its charts.`),
   );
 }
 

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { address, apart, card, columns, empty, h, link, lotLink, muted, row, stack, table } from "../dom.js";
-import { number, quantity, time } from "../format.js";
+import { noun, number, plural, quantity, time } from "../format.js";
 import { scans } from "../live.js";
 import { alarmAction, alarmLink } from "../parts/alarms.js";
 import { badge } from "../parts/badges.js";
@@ -30,17 +30,39 @@ export async function render() {
     h("div", { class: "tools" }, tools.map(toolCard)),
     columns(
       alarmCard(raised),
-      featured ? chartCard(await get(`/charts/${featured.key}`)) : card("Control charts", empty("A chart begins when a tool finishes its first lot.")),
+      featured
+        ? chartCard(await get(`/charts/${featured.key}`))
+        : card("Control charts", empty("A chart begins when a tool finishes its first lot.")),
     ),
   ];
   return stack(
     h(
       "div",
       { class: "totals" },
-      total(address("results"), tools.length - down, `of ${tools.length} tools online`, down && "warn"),
-      total(address("alarms"), raised.count, "alarms to acknowledge", raised.count && "bad"),
-      total(address("lots"), status.held_lots, "lots on hold", status.held_lots && "bad"),
-      total(address("charts"), drifting.length, `of ${charts.length} charts drifting`, drifting.length && "warn"),
+      total(
+        address("results"),
+        tools.length - down,
+        `of ${plural(tools.length, "tool")} online`,
+        down && "warn",
+      ),
+      total(
+        address("alarms"),
+        raised.count,
+        `${noun(raised.count, "alarm")} to acknowledge`,
+        raised.count && "bad",
+      ),
+      total(
+        address("lots"),
+        status.held_lots,
+        `${noun(status.held_lots, "lot")} on hold`,
+        status.held_lots && "bad",
+      ),
+      total(
+        address("charts"),
+        drifting.length,
+        `of ${plural(charts.length, "chart")} drifting`,
+        drifting.length && "warn",
+      ),
     ),
     tools.length > MANY_TOOLS ? sections.reverse() : sections,
   );
@@ -60,14 +82,18 @@ function toolCard({ tool, model, state, unacknowledged, recent }) {
       h("h2", {}, link("results", { tool }, tool), muted(" ", model)),
       row(
         unacknowledged > 0 && link("alarms", { tool }, badge("raised", number(unacknowledged))),
-        state === "measuring" && scan?.progress != null && h("progress", { value: scan.progress, "aria-label": "Progress" }),
+        state === "measuring" &&
+          scan?.progress != null &&
+          h("progress", { value: scan.progress, "aria-label": "Progress" }),
         badge(state),
       ),
     ),
     h(
       "div",
       { class: "views" },
-      recent.length ? stack(reading(recent[0], name), sparkline(recent, name, route ? 200 : 400)) : empty("No results yet."),
+      recent.length
+        ? stack(reading(recent[0], name), sparkline(recent, name, route ? 200 : 400))
+        : empty("No results yet."),
       route,
     ),
     recent.length > 0 && sample(recent[0]),
@@ -77,22 +103,41 @@ function toolCard({ tool, model, state, unacknowledged, recent }) {
 function reading(result, name) {
   const value = isMeasured(result) ? result.measures[name]?.[0] : null;
   const { label, unit } = quantity(name ?? "no value");
-  const figure = h("p", { class: "reading" }, h("b", {}, number(value) ?? "–"), muted(` ${unit} ${label[0].toLowerCase()}${label.slice(1)}`));
+  const figure = h(
+    "p",
+    { class: "reading" },
+    muted(`${label} `),
+    h("b", {}, number(value) ?? "–"),
+    muted(` ${unit}`),
+  );
   return apart(figure, link("result", { key: result.key }, badge(result.verdict)));
 }
 
 const sample = ({ tool, lot, wafer, measured_at }) =>
   apart(
-    muted(lot ? ["Lot ", lotLink(lot), wafer && [", wafer ", link("wafer", { tool, lot, wafer }, wafer)]] : "No lot given"),
+    muted(
+      lot
+        ? ["Lot ", lotLink(lot), wafer && [", wafer ", link("wafer", { tool, lot, wafer }, wafer)]]
+        : "No lot given",
+    ),
     muted(time(measured_at)),
   );
 
 const alarmCard = ({ count, alarms }) =>
   card(
-    apart(h("h2", {}, "Alarms to acknowledge"), link("alarms", {}, count > alarms.length ? `All ${number(count)}` : "All alarms")),
+    apart(
+      h("h2", {}, "Alarms to acknowledge"),
+      link("alarms", {}, count > alarms.length ? `All ${number(count)}` : "All alarms"),
+    ),
     table(
       ["Severity", "Tool", "Lot", "Reason", ""],
-      alarms.map((alarm) => [badge(alarm.severity), alarm.tool, lotLink(alarm.lot), alarmLink(alarm), alarmAction("Acknowledge", [alarm])]),
+      alarms.map((alarm) => [
+        badge(alarm.severity),
+        alarm.tool,
+        lotLink(alarm.lot),
+        alarmLink(alarm),
+        alarmAction("Acknowledge", [alarm]),
+      ]),
       "Nothing needs attention.",
     ),
   );

@@ -12,7 +12,13 @@ export const live = ["result"];
 export async function render({ lot, measure }) {
   const [{ visits, holds, alarms }, { tools }] = await Promise.all([get("/lot", { lot }), get("/tools")]);
   const released = holds.filter(({ state }) => state === "released");
-  const releaseRow = (hold) => [hold.tool, time(hold.held_at), time(hold.released_at), hold.released_by, wide(hold.release_reason)];
+  const releaseRow = (hold) => [
+    hold.tool,
+    time(hold.held_at),
+    time(hold.released_at),
+    hold.released_by,
+    wide(hold.release_reason),
+  ];
   return stack(
     apart(
       h("h1", {}, `Lot ${lot}`),
@@ -25,7 +31,8 @@ export async function render({ lot, measure }) {
     holdNotice(holds.filter(({ state }) => state === "held")),
     visits.map((visit) => visitCard(visit, measure)),
     card("Alarms", alarmTable(alarms, "This lot has raised no alarm.")),
-    released.length > 0 && card("Earlier holds", table(["Tool", "Held", "Released", "By", "Why"], released.map(releaseRow))),
+    released.length > 0 &&
+      card("Earlier holds", table(["Tool", "Held", "Released", "By", "Why"], released.map(releaseRow))),
   );
 }
 
@@ -42,9 +49,19 @@ function visitCard({ lot, tool, model, verdicts, measures, wafers }, measure) {
     apart(
       row(
         h("h2", {}, tool, muted(" ", model)),
-        tabs("lot", { lot }, "measure", name, names.map((each) => [each, quantity(each).label])),
+        tabs(
+          "lot",
+          { lot },
+          "measure",
+          name,
+          names.map((each) => [each, quantity(each).label]),
+        ),
       ),
-      row(verdictCounts(verdicts), "total" in (measures[name] ?? {}) && h("a", { class: "button", href: url("/export/klarf", { lot, tool }) }, "KLARF")),
+      row(
+        verdictCounts(verdicts),
+        "total" in (measures[name] ?? {}) &&
+          h("a", { class: "button", href: url("/export/klarf", { lot, tool }) }, "KLARF"),
+      ),
     ),
     facts(whole),
     table(["Wafer", "Verdicts", ...Object.keys(whole)], wafers.map(waferRow)),

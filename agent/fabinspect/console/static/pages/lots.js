@@ -10,8 +10,18 @@ export const title = "Lots";
 export const live = ["result"];
 
 export async function render({ search = "" }) {
-  const [{ lots }, { count, holds }] = await Promise.all([get("/lots", { search }), get("/holds", { lot: search || null, limit: HOLDS_SHOWN })]);
-  const holdRow = (hold) => [lotLink(hold.lot), hold.tool, time(hold.held_at), hold.held_by ?? "rule", wide(hold.reason), releaseAction(hold)];
+  const [{ lots }, { count, holds }] = await Promise.all([
+    get("/lots", { search }),
+    get("/holds", { lot: search || null, limit: HOLDS_SHOWN }),
+  ]);
+  const holdRow = (hold) => [
+    lotLink(hold.lot),
+    hold.tool,
+    time(hold.held_at),
+    hold.held_by ?? "rule",
+    wide(hold.reason),
+    releaseAction(hold),
+  ];
   return stack(
     h("h1", {}, search ? `Lots that match “${search}”` : title),
     count > 0 &&
@@ -36,5 +46,9 @@ const lotRow = (visit) => [
   time(visit.last_at),
   number(visit.wafer_count),
   verdictCounts(visit.verdicts),
-  wide(Object.entries(visit.measures).map(([name, { total, mean }]) => `${quantity(name).label} ${amount(name, total ?? mean)}`).join(", ")),
+  wide(
+    Object.entries(visit.measures)
+      .map(([name, { total, mean }]) => `${quantity(name).label} ${amount(name, total ?? mean)}`)
+      .join(", "),
+  ),
 ];

@@ -1,7 +1,21 @@
 // One tool's model: its health, its shadow, what to label next, and the way back.
 
 import { get, post } from "../api.js";
-import { apart, card, columns, empty, facts, h, link, lotLink, muted, row, stack, table, wide } from "../dom.js";
+import {
+  apart,
+  card,
+  columns,
+  empty,
+  facts,
+  h,
+  link,
+  lotLink,
+  muted,
+  row,
+  stack,
+  table,
+  wide,
+} from "../dom.js";
 import { amount, number, quantity, time } from "../format.js";
 import { action, NOTE } from "../parts/ask.js";
 import { badge } from "../parts/badges.js";
@@ -19,8 +33,14 @@ export async function render({ tool }) {
     get(`/suggestions/${encodeURIComponent(tool)}`, { count: ROWS_SHOWN }),
   ]);
   const order = (label, about, change) =>
-    action(label, { title: `${label} on ${tool}`, about, fields: [NOTE], send: (by) => post(path, { ...by, ...change }) });
-  const takesOver = ({ name }) => `${name} scores the next measurement. Scans in progress end on ${lineup.serving.name}.`;
+    action(label, {
+      title: `${label} on ${tool}`,
+      about,
+      fields: [NOTE],
+      send: (by) => post(path, { ...by, ...change }),
+    });
+  const takesOver = ({ name }) =>
+    `${name} scores the next measurement. Scans in progress end on ${lineup.serving.name}.`;
   const [earlier] = lineup.earlier;
   return stack(
     apart(
@@ -40,8 +60,18 @@ export async function render({ tool }) {
         compared(comparison),
       ),
     columns(
-      card("Label these first", table(["Id", "Lot", "Wafer", "Verdict", "Why"], suggestions.map(suggested), "Nothing waits for a label.")),
-      card("Changes", table(["When", "What", "In service", "Who", "Why"], history.slice(0, ROWS_SHOWN).map(changed))),
+      card(
+        "Label these first",
+        table(
+          ["Id", "Lot", "Wafer", "Verdict", "Why"],
+          suggestions.map(suggested),
+          "Nothing waits for a label.",
+        ),
+      ),
+      card(
+        "Changes",
+        table(["When", "What", "In service", "Who", "Why"], history.slice(0, ROWS_SHOWN).map(changed)),
+      ),
     ),
   );
 }
@@ -49,13 +79,22 @@ export async function render({ tool }) {
 const percent = (share) => (share == null ? null : `${number(100 * share, 3)} %`);
 const measurement = ({ key, id, lot, wafer }) => [link("result", { key }, wide(id)), lotLink(lot), wafer];
 const suggested = (each) => [...measurement(each), badge(each.verdict), each.why];
-const changed = ({ at, action, lineup, who, why }) => [time(at), action, modelName(lineup.serving), who, wide(why)];
+const changed = ({ at, action, lineup, who, why }) => [
+  time(at),
+  action,
+  modelName(lineup.serving),
+  who,
+  wide(why),
+];
 
 function healthCard({ serving }, { vitals, symptoms, error_unit }) {
   const against = (name, unit = "") =>
     vitals[name] == null
       ? null
-      : [`${number(vitals[name], 3)} ${unit} `, muted(`at first ${number(vitals[`${name}_baseline`], 3) ?? "unknown"}`)];
+      : [
+          `${number(vitals[name], 3)} ${unit} `,
+          muted(`at first ${number(vitals[`${name}_baseline`], 3) ?? "unknown"}`),
+        ];
   return card(
     Object.values(symptoms).map((symptom) => h("p", { class: "problem" }, symptom)),
     facts({
@@ -74,13 +113,22 @@ function compared({ compared, disagreed, differences, disagreements }) {
     `${quantity(name).label}, shadow less live`,
     [`${mean > 0 ? "+" : ""}${amount(name, mean, 3)} `, muted(`rms ${number(rms, 3)}`)],
   ];
-  const line = (each) => [...measurement(each), badge(each.live_verdict), badge(each.verdict), wide(each.reason ? `Shadow: ${each.reason}` : `Live: ${each.live_reason}`)];
+  const line = (each) => [
+    ...measurement(each),
+    badge(each.live_verdict),
+    badge(each.verdict),
+    wide(each.reason ? `Shadow: ${each.reason}` : `Live: ${each.live_reason}`),
+  ];
   return [
     facts({
       Compared: number(compared),
       "Verdicts that differ": `${number(disagreed)} (${percent(disagreed / compared)})`,
       ...Object.fromEntries(Object.entries(differences).map(difference)),
     }),
-    table(["Id", "Lot", "Wafer", "Live", "Shadow", "Reason"], disagreements.slice(0, ROWS_SHOWN).map(line), "The two agree on every verdict."),
+    table(
+      ["Id", "Lot", "Wafer", "Live", "Shadow", "Reason"],
+      disagreements.slice(0, ROWS_SHOWN).map(line),
+      "The two agree on every verdict.",
+    ),
   ];
 }

@@ -15,5 +15,8 @@ export async function render() {
     modelName(lineup.shadow),
   ];
   const rows = (await get("/models")).map(line);
-  return stack(h("h1", {}, title), card(table(["Tool", "In service", "Health", "Shadow"], rows, "The models are warming up.")));
+  return stack(
+    h("h1", {}, title),
+    card(table(["Tool", "In service", "Health", "Shadow"], rows, "The models are warming up.")),
+  );
 }

@@ -17,7 +17,9 @@ export const title = "Result";
 export async function render({ key }) {
   const { result, alarms, holds } = await get(`/results/${encodeURIComponent(key)}`);
   const { tool, lot, wafer, site, die } = result;
-  const [lists, values] = [true, false].map((wanted) => Object.entries(result.findings).filter(([, finding]) => isTable(finding) === wanted));
+  const [lists, values] = [true, false].map((wanted) =>
+    Object.entries(result.findings).filter(([, finding]) => isTable(finding) === wanted),
+  );
   return stack(
     apart(
       row(h("h1", {}, `Measurement on ${tool}`), badge(result.verdict)),
@@ -27,7 +29,12 @@ export async function render({ key }) {
     card(
       result.reason && h("p", { class: "sentence" }, result.reason),
       facts({
-        ...Object.fromEntries(Object.entries(result.measures).map(([name, [value]]) => [quantity(name).label, amount(name, value)])),
+        ...Object.fromEntries(
+          Object.entries(result.measures).map(([name, [value]]) => [
+            quantity(name).label,
+            amount(name, value),
+          ]),
+        ),
         Lot: lot && lotLink(lot),
         Wafer: lot && wafer ? link("wafer", { tool, lot, wafer }, wafer) : wafer,
         Site: site && `${number(site.x_mm)}, ${number(site.y_mm)} mm`,
@@ -40,7 +47,11 @@ export async function render({ key }) {
     alarms.length > 0 && card(null, alarmTable(alarms)),
     columns(
       evidenceCards(key),
-      values.length > 0 && card("Findings", facts(Object.fromEntries(values.map(([name, finding]) => [heading(name), brief(finding)])))),
+      values.length > 0 &&
+        card(
+          "Findings",
+          facts(Object.fromEntries(values.map(([name, finding]) => [heading(name), brief(finding)]))),
+        ),
       lists.map(listCard),
       await labelCard(key, result).catch((error) => card("Label", empty(error.message))),
     ),
@@ -53,13 +64,25 @@ function brief(finding) {
   if (typeof finding === "number") return number(finding);
   if (typeof finding === "boolean") return finding ? "yes" : "no";
   if (finding == null || typeof finding === "string") return finding;
-  if (!Array.isArray(finding)) return Object.entries(finding).map(([name, value]) => `${name}: ${brief(value)}`).join("; ");
-  return finding.length > VALUES_SHOWN ? `${number(finding.length)} values` : finding.map(brief).join("; ") || "none";
+  if (!Array.isArray(finding))
+    return Object.entries(finding)
+      .map(([name, value]) => `${name}: ${brief(value)}`)
+      .join("; ");
+  return finding.length > VALUES_SHOWN
+    ? `${number(finding.length)} values`
+    : finding.map(brief).join("; ") || "none";
 }
 
 function listCard([name, items]) {
   const shown = items.slice(0, ROWS_SHOWN);
   const keys = [...new Set(shown.flatMap(Object.keys))];
-  const count = shown.length < items.length ? `the first ${shown.length} of ${number(items.length)}` : items.length;
-  return card(`${heading(name)}: ${count}`, table(keys.map(heading), shown.map((item) => keys.map((key) => brief(item[key])))));
+  const count =
+    shown.length < items.length ? `the first ${shown.length} of ${number(items.length)}` : items.length;
+  return card(
+    `${heading(name)}: ${count}`,
+    table(
+      keys.map(heading),
+      shown.map((item) => keys.map((key) => brief(item[key]))),
+    ),
+  );
 }

@@ -9,12 +9,27 @@ export const title = "Results";
 export const live = ["result"];
 
 export async function render({ before, ...filter }) {
-  const [{ results }, { tools }] = await Promise.all([get("/results", { ...filter, before, limit: PAGE }), get("/tools")]);
+  const [{ results }, { tools }] = await Promise.all([
+    get("/results", { ...filter, before, limit: PAGE }),
+    get("/tools"),
+  ]);
   return stack(
     apart(
-      h("h1", {}, title, filter.lot && [" of lot ", lotLink(filter.lot)], filter.wafer && `, wafer ${filter.wafer}`),
+      h(
+        "h1",
+        {},
+        title,
+        filter.lot && [" of lot ", lotLink(filter.lot)],
+        filter.wafer && `, wafer ${filter.wafer}`,
+      ),
       row(
-        chooser("results", filter, "tool", "All tools", tools.map(({ tool }) => tool)),
+        chooser(
+          "results",
+          filter,
+          "tool",
+          "All tools",
+          tools.map(({ tool }) => tool),
+        ),
         chooser("results", filter, "verdict", "All verdicts", VERDICTS),
       ),
     ),

@@ -1,5 +1,19 @@
 import { get, url } from "../api.js";
-import { apart, card, columns, empty, facts, h, link, lotLink, muted, row, stack, table, tabs } from "../dom.js";
+import {
+  apart,
+  card,
+  columns,
+  empty,
+  facts,
+  h,
+  link,
+  lotLink,
+  muted,
+  row,
+  stack,
+  table,
+  tabs,
+} from "../dom.js";
 import { heading, number, plural, quantity } from "../format.js";
 import { badge, verdictCounts } from "../parts/badges.js";
 import { statistics } from "../parts/statistics.js";
@@ -28,7 +42,10 @@ export async function render(params) {
   ];
   return stack(
     apart(
-      row(h("h1", {}, wafer ? `Wafer ${wafer}` : "Unnamed wafers", " of lot ", lotLink(lot)), muted(`${tool}, ${map.model}`)),
+      row(
+        h("h1", {}, wafer ? `Wafer ${wafer}` : "Unnamed wafers", " of lot ", lotLink(lot)),
+        muted(`${tool}, ${map.model}`),
+      ),
       row(
         h("a", { class: "button", href: url("/export/csv", { tool, lot, wafer }) }, "CSV"),
         isCounted && h("a", { class: "button", href: url("/export/klarf", { tool, lot, wafer }) }, "KLARF"),
@@ -37,11 +54,33 @@ export async function render(params) {
     columns(
       card(
         isCounted
-          ? apart(h("h2", {}, "Defects"), hasDefects && link("wafer", { ...params, zoom: zoom ? null : 1 }, zoom ? "Whole wafer" : "Zoom to the defects"))
-          : tabs("wafer", params, "measure", name, names.map((each) => [each, quantity(each).label])),
-        isCounted ? defectMap(map, zoom) : unplaced < map.sites.length ? measureMap(map, name ?? "value") : empty("No result gives its place on the wafer, so there is no map."),
-        unplaced > 0 && muted(`No place on the wafer is given for ${plural(unplaced, "result")}${hasDefects ? ", whose defects are drawn from the centre" : ""}.`),
-        map.sites.length < results && muted(`The map shows ${number(map.sites.length)} of ${plural(results, "result")}.`),
+          ? apart(
+              h("h2", {}, "Defects"),
+              hasDefects &&
+                link(
+                  "wafer",
+                  { ...params, zoom: zoom ? null : 1 },
+                  zoom ? "Whole wafer" : "Zoom to the defects",
+                ),
+            )
+          : tabs(
+              "wafer",
+              params,
+              "measure",
+              name,
+              names.map((each) => [each, quantity(each).label]),
+            ),
+        isCounted
+          ? defectMap(map, zoom)
+          : unplaced < map.sites.length
+            ? measureMap(map, name ?? "value")
+            : empty("No result gives its place on the wafer, so there is no map."),
+        unplaced > 0 &&
+          muted(
+            `No place on the wafer is given for ${plural(unplaced, "result")}${hasDefects ? ", whose defects are drawn from the centre" : ""}.`,
+          ),
+        map.sites.length < results &&
+          muted(`The map shows ${number(map.sites.length)} of ${plural(results, "result")}.`),
       ),
       stack(
         card(
@@ -51,7 +90,10 @@ export async function render(params) {
         ),
         card(
           apart(h("h2", {}, "Sites"), link("results", { tool, lot, wafer }, `All ${number(results)}`)),
-          table(["Verdict", "Place (mm)", heading(name ?? "value"), "Id"], worstFirst.slice(0, SITES_LISTED).map(siteRow)),
+          table(
+            ["Verdict", "Place (mm)", heading(name ?? "value"), "Id"],
+            worstFirst.slice(0, SITES_LISTED).map(siteRow),
+          ),
         ),
       ),
     ),

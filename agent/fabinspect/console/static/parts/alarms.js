@@ -6,10 +6,18 @@ import { number, plural, time } from "../format.js";
 import { NOTE, WHY, action } from "./ask.js";
 import { badge } from "./badges.js";
 
-const HOURS = [[1, "1 hour"], [8, "8 hours"], [24, "1 day"], [168, "1 week"]];
+const HOURS = [
+  [1, "1 hour"],
+  [8, "8 hours"],
+  [24, "1 day"],
+  [168, "1 week"],
+];
 const ACTIONS = {
   Acknowledge: { from: ["raised"], fields: [NOTE] },
-  Shelve: { from: ["raised", "acknowledged"], fields: [WHY, { name: "hours", label: "For", options: HOURS, value: 8 }] },
+  Shelve: {
+    from: ["raised", "acknowledged"],
+    fields: [WHY, { name: "hours", label: "For", options: HOURS, value: 8 }],
+  },
   Unshelve: { from: ["shelved"], fields: [NOTE] },
   Clear: { from: ["raised", "acknowledged", "shelved"], fields: [WHY] },
 };
@@ -25,7 +33,8 @@ export function alarmAction(verb, alarms, label = verb) {
     about: chosen.length === 1 && reason,
     verb,
     fields,
-    send: (values) => post(`/alarms/${verb.toLowerCase()}`, { ...values, alarm_ids: chosen.map((alarm) => alarm.alarm_id) }),
+    send: (values) =>
+      post(`/alarms/${verb.toLowerCase()}`, { ...values, alarm_ids: chosen.map((alarm) => alarm.alarm_id) }),
   });
 }
 

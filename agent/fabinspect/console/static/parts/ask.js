@@ -8,7 +8,13 @@ export const NOTE = { name: "why", label: "Note (optional)" };
 
 /** A field with `options`, pairs of a value and its label, is a list. `send` gets all values and `who`. */
 export function ask({ title, about, verb, fields = [], send }) {
-  const who = { name: "who", label: "Your name", required: true, value: localStorage.getItem("who"), maxlength: 100 };
+  const who = {
+    name: "who",
+    label: "Your name",
+    required: true,
+    value: localStorage.getItem("who"),
+    maxlength: 100,
+  };
   const problem = h("p", { class: "problem", role: "alert" });
   const confirm = h("button", { class: "primary" }, verb);
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
@@ -45,9 +51,12 @@ export function ask({ title, about, verb, fields = [], send }) {
 }
 
 /** A button that opens the dialog. */
-export const action = (label, dialog) => h("button", { onclick: () => ask({ verb: label, ...dialog }) }, label);
+export const action = (label, dialog) =>
+  h("button", { onclick: () => ask({ verb: label, ...dialog }) }, label);
 
 function field({ label, options, ...attributes }) {
-  const choices = options?.map(([value, text]) => h("option", { value, selected: value === attributes.value }, text));
+  const choices = options?.map(([value, text]) =>
+    h("option", { value, selected: value === attributes.value }, text),
+  );
   return h("label", {}, label, h(options ? "select" : "input", attributes, choices));
 }

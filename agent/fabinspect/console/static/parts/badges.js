@@ -38,4 +38,6 @@ export const badge = (state, text = state) =>
   h("span", { class: `badge ${tone(state)}` }, h("span", { "aria-hidden": "true" }, `${sign(state)} `), text);
 
 export const verdictCounts = (counts) =>
-  row(VERDICTS.map((verdict) => counts[verdict] > 0 && badge(verdict, `${number(counts[verdict])} ${verdict}`)));
+  row(
+    VERDICTS.map((verdict) => counts[verdict] > 0 && badge(verdict, `${number(counts[verdict])} ${verdict}`)),
+  );

@@ -11,17 +11,24 @@ export function evidenceCards(key) {
   if (evidence.key !== key) {
     const asked = (evidence = { key });
     get(`${base}/evidence`)
-      .then((made) => Object.assign(asked, made), (error) => (asked.problem = error.message))
+      .then(
+        (made) => Object.assign(asked, made),
+        (error) => (asked.problem = error.message),
+      )
       .then(refresh);
   }
-  if (!evidence.pictures) return card("Evidence", empty(evidence.problem ? `No pictures: ${evidence.problem}.` : "Drawing…"));
+  if (!evidence.pictures)
+    return card("Evidence", empty(evidence.problem ? `No pictures: ${evidence.problem}.` : "Drawing…"));
   const picture = (name, at) => {
     const src = url(`${base}/pictures/${at}`);
     return card(name, h("figure", {}, h("a", { href: src }, h("img", { src, alt: name }))));
   };
-  const attachment = (suffix, at) => h("a", { class: "button", href: url(`${base}/attachments/${at}`) }, `.${suffix}`);
+  const attachment = (suffix, at) =>
+    h("a", { class: "button", href: url(`${base}/attachments/${at}`) }, `.${suffix}`);
   return [
-    evidence.pictures.length ? evidence.pictures.map(picture) : card("Evidence", empty("This result has nothing to draw.")),
+    evidence.pictures.length
+      ? evidence.pictures.map(picture)
+      : card("Evidence", empty("This result has nothing to draw.")),
     evidence.attachments.length > 0 && card("Files", row(evidence.attachments.map(attachment))),
   ];
 }

@@ -9,12 +9,13 @@ const MAX_DRAWN = 1000;
 /** Alpha runs from one horizon over the pole to the other, and beta turns that arc about the normal. */
 function fromAbove([alpha, beta]) {
   const turn = (beta * Math.PI) / 180;
-  return [(alpha - POLE_DEG) * Math.cos(turn), -(alpha - POLE_DEG) * Math.sin(turn)];
+  return [(POLE_DEG - alpha) * Math.cos(turn), -(POLE_DEG - alpha) * Math.sin(turn)];
 }
 
 export function hemisphere({ positions_deg, probabilities = {} }) {
   const route = positions_deg.slice(-MAX_DRAWN).map(fromAbove);
-  const dots = (points, r) => svg("path", { class: "mark", d: points.map(([x, y]) => SHAPES.dot(x, y, r)).join("") });
+  const dots = (points, r) =>
+    svg("path", { class: "mark", d: points.map(([x, y]) => SHAPES.dot(x, y, r)).join("") });
   const levels = Object.entries(probabilities).sort(([a], [b]) => a - b);
   return [
     plot(
@@ -30,7 +31,10 @@ export function hemisphere({ positions_deg, probabilities = {} }) {
     h(
       "div",
       { class: "odds", title: "The probability of each level" },
-      levels.map(([level, value]) => [h("span", {}, `${level} %`), h("progress", { value, "aria-label": `${level} %` })]),
+      levels.map(([level, value]) => [
+        h("span", {}, `${level} %`),
+        h("progress", { value, "aria-label": `${level} %` }),
+      ]),
     ),
   ];
 }

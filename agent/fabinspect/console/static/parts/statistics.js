@@ -4,7 +4,13 @@ import { amount, number } from "../format.js";
 
 export function statistics(name, tally) {
   if (!tally) return {};
-  if ("total" in tally) return { Count: number(tally.total), "Per cm²": number(tally.per_cm2, 3), "Area (cm²)": number(tally.area_cm2, 3), Readings: number(tally.n) };
+  if ("total" in tally)
+    return {
+      Count: number(tally.total),
+      "Per cm²": number(tally.per_cm2, 3),
+      "Area (cm²)": number(tally.area_cm2, 3),
+      Readings: number(tally.n),
+    };
   return {
     Mean: amount(name, tally.mean),
     SD: amount(name, tally.sd, 3),

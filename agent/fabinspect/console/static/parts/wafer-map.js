@@ -21,11 +21,15 @@ function colour(share) {
 }
 
 /** From millimetres to the drawing, with the square of that half-width about `middle` filling it. */
-const projection = (halfWidth, middle = [0, 0]) => ([x, y]) =>
-  [(x - middle[0]) * (RADIUS / halfWidth), (middle[1] - y) * (RADIUS / halfWidth)];
+const projection =
+  (halfWidth, middle = [0, 0]) =>
+  ([x, y]) => [(x - middle[0]) * (RADIUS / halfWidth), (middle[1] - y) * (RADIUS / halfWidth)];
 
 function wafer(layout, project, name, inside, ...above) {
-  const [[cx, cy], [right]] = [[0, 0], [layout.diameter_mm / 2, 0]].map(project);
+  const [[cx, cy], [right]] = [
+    [0, 0],
+    [layout.diameter_mm / 2, 0],
+  ].map(project);
   const r = right - cx;
   const notch = r / 45;
   const edge = `M${cx - notch} ${cy + r}A${r} ${r} 0 0 1 ${cx} ${cy - r}A${r} ${r} 0 0 1 ${cx + notch} ${cy + r}l${-notch} ${-1.3 * notch}z`;
@@ -43,9 +47,16 @@ function wafer(layout, project, name, inside, ...above) {
 
 /** All that is nearer to `site` than to any other: a square, cut down by each bisector in turn. */
 function cell(site, others) {
-  let corners = [[-1, -1], [1, -1], [1, 1], [-1, 1]].map((corner) => corner.map((side) => side * RADIUS));
+  let corners = [
+    [-1, -1],
+    [1, -1],
+    [1, 1],
+    [-1, 1],
+  ].map((corner) => corner.map((side) => side * RADIUS));
   for (const other of others) {
-    const beyond = ([x, y]) => (2 * x - site[0] - other[0]) * (other[0] - site[0]) + (2 * y - site[1] - other[1]) * (other[1] - site[1]);
+    const beyond = ([x, y]) =>
+      (2 * x - site[0] - other[0]) * (other[0] - site[0]) +
+      (2 * y - site[1] - other[1]) * (other[1] - site[1]);
     if (!corners.some((corner) => beyond(corner) > 0)) continue;
     corners = corners.flatMap((from, at) => {
       const to = corners[(at + 1) % corners.length];
@@ -60,15 +71,26 @@ function cell(site, others) {
 export function measureMap({ layout, sites }, name) {
   const project = projection(layout.diameter_mm / 2);
   const latest = new Map(sites.filter((site) => site.at_mm).map((site) => [String(site.at_mm), site]));
-  const shown = [...latest.values()].map((site) => ({ ...site, at: project(site.at_mm), value: site.values[name] }));
-  const range = extent([...shown.map(({ value }) => value), shown.some(({ value }) => value != null) ? null : 0]);
+  const shown = [...latest.values()].map((site) => ({
+    ...site,
+    at: project(site.at_mm),
+    value: site.values[name],
+  }));
+  const range = extent([
+    ...shown.map(({ value }) => value),
+    shown.some(({ value }) => value != null) ? null : 0,
+  ]);
   const share = scale(range, [0, 1]);
   const places = shown.map(({ at }) => at);
 
   function draw({ key, verdict, at, at_mm, value }) {
-    const d = shown.length > MAX_CELLS ? SHAPES.dot(...at, RADIUS / Math.sqrt(shown.length)) : cell(at, places);
+    const d =
+      shown.length > MAX_CELLS ? SHAPES.dot(...at, RADIUS / Math.sqrt(shown.length)) : cell(at, places);
     const ink = value == null ? null : share(value) > 0.45 ? "on-light" : "on-dark";
-    const words = [verdict !== "pass" && sign(verdict), shown.length <= MAX_LABELLED && (number(value) ?? verdict)];
+    const words = [
+      verdict !== "pass" && sign(verdict),
+      shown.length <= MAX_LABELLED && (number(value) ?? verdict),
+    ];
     return hotspot(
       address("result", { key }),
       `${amount(name, value) ?? "No value"}, ${verdict}, at ${at_mm.map((mm) => number(mm)).join(", ")} mm`,
@@ -81,22 +103,43 @@ export function measureMap({ layout, sites }, name) {
 }
 
 function colourBar(range, name) {
-  const steps = Array.from({ length: 40 }, (_, at) => svg("rect", { x: 150 + 7.5 * at, width: 8, height: 12, fill: colour(at / 39) }));
+  const steps = Array.from({ length: 40 }, (_, at) =>
+    svg("rect", { x: 150 + 7.5 * at, width: 8, height: 12, fill: colour(at / 39) }),
+  );
   const ends = [label(142, 6, "end", amount(name, range[0])), label(458, 6, "start", amount(name, range[1]))];
   return plot([0, 0, 600, 12], "Colour scale", "", steps, ends);
 }
 
 export function defectMap({ layout, sites, defects }, isZoomed) {
   const all = Object.values(defects).flat();
-  const spans = isZoomed && all.length && [0, 1].map((axis) => extent(all.map((place) => place[axis]), 0.05));
-  const halfWidth = spans ? Math.max(...spans.map(([least, greatest]) => (greatest - least) / 2)) : layout.diameter_mm / 2;
-  const project = projection(halfWidth, spans ? spans.map(([least, greatest]) => (least + greatest) / 2) : undefined);
+  const spans =
+    isZoomed &&
+    all.length &&
+    [0, 1].map((axis) =>
+      extent(
+        all.map((place) => place[axis]),
+        0.05,
+      ),
+    );
+  const halfWidth = spans
+    ? Math.max(...spans.map(([least, greatest]) => (greatest - least) / 2))
+    : layout.diameter_mm / 2;
+  const project = projection(
+    halfWidth,
+    spans ? spans.map(([least, greatest]) => (least + greatest) / 2) : undefined,
+  );
   const r = all.length > 1000 ? 1.5 : 4;
   const classes = Object.entries(defects).map(([name, places], at) => {
     const shape = Object.values(SHAPES)[at % Object.keys(SHAPES).length];
     const draw = (points, size) =>
-      svg("path", { fill: CLASS_COLOURS[at % CLASS_COLOURS.length], d: points.map(([x, y]) => shape(+x.toFixed(1), +y.toFixed(1), size)).join("") });
-    return { marks: draw(places.map(project), r), entry: [`${quantity(name).label}: ${number(places.length)}`, draw([[0, 0]], 4)] };
+      svg("path", {
+        fill: CLASS_COLOURS[at % CLASS_COLOURS.length],
+        d: points.map(([x, y]) => shape(+x.toFixed(1), +y.toFixed(1), size)).join(""),
+      });
+    return {
+      marks: draw(places.map(project), r),
+      entry: [`${quantity(name).label}: ${number(places.length)}`, draw([[0, 0]], 4)],
+    };
   });
 
   function openNearest({ clientX, clientY, currentTarget }) {
@@ -108,15 +151,28 @@ export function defectMap({ layout, sites, defects }, isZoomed) {
 
   const scanned = ({ key, verdict, at_mm }) => {
     const [cx, cy] = project(at_mm);
-    const ring = svg("circle", { class: `scanned ${verdict === "pass" ? "quiet" : tone(verdict)}`, cx, cy, r: 9, "pointer-events": "all" });
+    const ring = svg("circle", {
+      class: `scanned ${verdict === "pass" ? "quiet" : tone(verdict)}`,
+      cx,
+      cy,
+      r: 9,
+      "pointer-events": "all",
+    });
     return hotspot(address("result", { key }), verdict, ring);
   };
   const placed = sites.filter((site) => site.at_mm);
   const rings = placed.length <= MAX_CELLS ? placed : [];
-  const flaws = svg("g", { class: "flaws", onclick: openNearest }, classes.map(({ marks }) => marks));
+  const flaws = svg(
+    "g",
+    { class: "flaws", onclick: openNearest },
+    classes.map(({ marks }) => marks),
+  );
   return [
     wafer(layout, project, "Map of defects", dieGrid(layout, project), rings.map(scanned), flaws),
-    legend([...classes.map(({ entry }) => entry), rings.length > 0 && ["Inspected here", svg("circle", { class: "scanned quiet", r: 5 })]]),
+    legend([
+      ...classes.map(({ entry }) => entry),
+      rings.length > 0 && ["Inspected here", svg("circle", { class: "scanned quiet", r: 5 })],
+    ]),
     spans && h("p", { class: "muted" }, `The view is ${number(2 * halfWidth, 3)} mm across.`),
   ];
 }
