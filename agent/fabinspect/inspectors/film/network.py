@@ -33,8 +33,6 @@ class NetworkInput:
             )
         elif grid.pure > self.form.pure:
             self.problem = "N, C and S, as psi and delta lack the depolarisation that it learned from"
-        elif grid.folded > self.form.folded:
-            self.problem = "delta over its whole circle, not folded"
 
     def __call__(self, signal: Array) -> Array:
         """Flattened from [angle, channel, wavelength]."""

@@ -20,6 +20,7 @@ from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.usual import Usual
 
 STEPS, TOLERANCE = 4, 10
+START_SIGMAS = 8
 ROUNDS = 4  # of choosing outliers and fitting again
 SWING = 0.1  # of every thickness, over which to look for the fringe
 # The residual, as a multiple of the references': above the first a fit has gone astray, and above the
@@ -38,6 +39,8 @@ class Refine:
         self.layers = layers = len(stack.unknown)
         mean = self.arrays["mean"]
         self.prior = Prior.unbounded(mean, invert(self.arrays["covariance"].astype(float)))
+        reach = START_SIGMAS * np.sqrt(self.arrays["covariance"].diagonal())
+        self.start_bounds = mean - reach, mean + reach  # on another stack the network says anything
         self.swing = np.where(np.arange(len(mean)) < layers, SWING * mean, 0)
 
     def on(self, grid: Grid) -> "_Refiner":
@@ -77,7 +80,7 @@ class _Refiner:
         refine, tries = self.refine, []
         if not self.input.problem:
             [start] = refine.network(self.input(signal))
-            tries.append(self._settle(signal, start[0].astype(float)))
+            tries.append(self._settle(signal, start[0].clip(*refine.start_bounds)))
         if not tries or tries[0].is_astray:
             start = approach(self.model, signal, refine.prior.mean, refine.swing, refine.prior)
             tries.append(self._settle(signal, start))
@@ -150,12 +153,13 @@ class _Refiner:
 
     def _check_roughness(self, settled: _Settled, estimate: Estimate) -> None:
         """Many layers that each stray a little make no outlier, and move no average."""
-        prior = self.refine.prior_with(settled.freed) if settled.freed else self.refine.prior
+        prior, sigmas = self.refine.prior, self.refine.settings.usual_sigmas
         away = settled.fit.x - prior.mean
-        measured = len(away) - np.vdot(self.refine.prior.precision, settled.covariance)
-        if (distance := away @ prior.precision @ away) > ROUGH * (
-            measured + self.refine.settings.usual_sigmas**2 / 2
-        ):
+        distance, measured = (
+            away @ prior.precision @ away,
+            len(away) - np.vdot(prior.precision, settled.covariance),
+        )
+        if distance > ROUGH * measured + sigmas**2:
             estimate.oddity = (
                 f"the stack is far outside {self.refine.usual.source} spread: its layers vary "
                 f"{math.sqrt(distance / measured):.1f} times as much as usual"

@@ -60,11 +60,16 @@ def select_rows(axes: Axes, settings: Settings) -> tuple[Array, Grid]:
             f"all outside this model's {low:g} to {high:g} nm: is it in another unit?"
         )
     if settings.references:
-        wanted &= np.abs(angle_deg[:, np.newaxis] - settings.angles_deg).min(axis=1) < SAME_ANGLE_DEG
+        # The calibration took each of these angles for the recipe's, and its offset holds the difference.
+        nearest = np.take(
+            settings.angles_deg, np.abs(angle_deg[:, np.newaxis] - settings.angles_deg).argmin(axis=1)
+        )
+        wanted &= np.abs(angle_deg - nearest) < SAME_ANGLE_DEG
         if not wanted.any():
             raise InputError(
                 f"angle_deg is {angle_deg[0]:g}, but this model was calibrated at {_listed(settings)} degrees"
             )
+        angle_deg = nearest
     rows = np.flatnonzero(wanted)
     rows = rows[np.lexsort((wavelength_nm[rows], angle_deg[rows]))]
     rows = rows[:: -(-len(rows) // min(MAX_ROWS, MAX_WORK // len(settings.layers)))]
