@@ -21,21 +21,24 @@ from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect.progress import track
 from fabinspect_training.film import screening
-from fabinspect_training.film.pooling import Evidence, pool
+from fabinspect_training.film.pooling import Evidence, Pooled, pool
 from fabinspect_training.film.recipe import Process
 from fabinspect_training.film.references import References
 from fabinspect_training.film.shared import NUDGE, WIDTHS, Shared
 from fabinspect_training.film.spread import Spread
-from fabinspect_training.film.variation import Variation, expected_artefacts
+from fabinspect_training.film.variation import NOISE_INFLATION, Variation, expected_artefacts
 
 PIONEERS = 9  # references that find the constants roughly, long wavelengths first
 PIONEER_SHARES = (0.6, 0.6, 0.45, 0.35, 0.28, 0)  # of the longest wavelength
 ROUNDS, VARIANCE_STEPS = 4, 2
-INDEX_SWING = 0.15
+INDEX_SWING = 0.15  # how far the recipe's n may be from the truth
 STEPS, TOLERANCE = 2, 20
-FIRST_NOISE, LEAST_NOISE, NOISE_ROWS = 0.1, 2e-4, 12
-PIONEER_INFLATION, INFLATION = 3.0, 1.3
-LABEL_NM, LEAST_LABEL_NM = 0.15, 0.01
+FIRST_NOISE, LEAST_NOISE = 0.1, 2e-4
+NOISE_ROWS = 12  # over which the noise is smoothed
+PIONEER_INFLATION, INFLATION = 3.0, 1.3  # on the noise, while the model is still being found
+LABEL_NM, LABEL_SHARE = 0.15, 0.002  # a first guess at the labels' noise
+LEAST_LABEL_NM = 0.01
+MEAN_INDEX_SHARE = 0.1  # of its variance between wafers: a material's level of n belongs to its constants
 MEAN_NM = 3.0  # how little is known of a layer's mean, beyond its labels
 NEGLIGIBLE = 0.25  # of the noise
 
@@ -46,18 +49,16 @@ def calibrate(
     """The calibrated model, and the references that it learned from."""
     screening.check_units(stack, references)
     problems = screening.stray_labels(references, settings)
-    usable = np.setdiff1d(np.arange(len(references)), list(problems))
+    usable = [i for i in range(len(references)) if i not in problems]
     screening.check_count(len(usable), settings, references.samples[-1].where)
-    calibration = _Calibration(
-        stack, varying, references.keep(np.isin(np.arange(len(references)), usable)), process
-    )
+    calibration = _Calibration(stack, varying, references.without(problems), process)
     pioneers = np.unique(np.linspace(0, len(usable) - 1, PIONEERS).astype(int))
     rounds = [(pioneers, share) for share in PIONEER_SHARES] + [(np.arange(len(usable)), None)] * ROUNDS
     for who, share in track(rounds, "Calibrating the optics"):
         left_out = calibration.round(who, share)
     for i, match in left_out.items():
         hint = "" if match is None else f" (swapped with {references.samples[usable[match]].file.name}?)"
-        problems[int(usable[i])] = f"its labels disagree with its spectrum{hint}"
+        problems[usable[i]] = f"its labels disagree with its spectrum{hint}"
     notes = [
         f"Left out {references.samples[i].where} ({references.samples[i].file.name}): {problems[i]}."
         for i in sorted(problems)
@@ -71,7 +72,7 @@ def calibrate(
             f"the references' spectra do not fit their labels: the residual is {rms:.3f} rms. Check the "
             "recipe's stack, materials and angles, and that the labels are in nm, top layer first"
         )
-    kept = references.keep(~np.isin(np.arange(len(references)), list(problems)))
+    kept = references.without(problems)
     return replace(calibration.result(kept), notes=notes), kept
 
 
@@ -84,17 +85,14 @@ class _Calibration:
         self.label_nm = LABEL_NM
         if layers <= FEW_LAYERS:  # so little of a spectrum is theirs that nothing else may be free to take it
             self.artefacts, sizes = self.artefacts[:0], sizes[:0]
-            self.label_nm += 0.002 * labels_nm.mean()
+            self.label_nm += LABEL_SHARE * labels_nm.mean()
         nuisance = np.concatenate([np.ones(varying), sizes])
         self.spread = Spread.expected(stack.materials[stack.unknown], process, nuisance)
         self.mean = np.zeros(len(self.spread.covariance))
         self.mean[:layers] = labels_nm.mean(axis=0)
-        unknown = self.spread.covariance + np.diag(
-            np.where(np.arange(len(self.mean)) < layers, (MEAN_NM + labels_nm.std(0).max()) ** 2, 0)
-        )
-        unknown[layers : 2 * layers, layers : 2 * layers] /= (
-            10  # a material's level of n belongs to its constants
-        )
+        unknown = self.spread.covariance.copy()
+        unknown[:layers, :layers] += (MEAN_NM + labels_nm.std(axis=0).max()) ** 2 * np.eye(layers)
+        unknown[layers : 2 * layers, layers : 2 * layers] *= MEAN_INDEX_SHARE
         self.of_mean = Prior.unbounded(self.mean, invert(unknown))
         self.spread = self.spread.learn_from_labels(labels_nm, self.label_nm / 2, len(set(references.groups)))
         self.noise = np.full(len(references.wavelength_nm), FIRST_NOISE)
@@ -106,9 +104,8 @@ class _Calibration:
         evidence = self._examine(who, share)
         process = Prior.unbounded(self.mean, self.spread.precision)
         left_out = screening.disagreements(evidence, process, self.label_nm)
-        if len(left_out) > len(who) / 2:  # then it is the model that is wrong, as yet
-            left_out = {}
-        is_bad = np.isin(np.arange(len(who)), list(left_out))
+        # If most disagree, it may be the model that is wrong as yet.
+        is_bad = np.isin(np.arange(len(who)), list(left_out)) & (len(left_out) <= len(who) / 2)
         evidence = list(compress(evidence, ~is_bad))
         wafers = len({self.references.groups[i] for i in who[~is_bad]})
         for _ in range(VARIANCE_STEPS if share is None else 1):
@@ -117,27 +114,20 @@ class _Calibration:
             self.mean = pooled.mean
             if share is None:
                 self.spread = self.spread.learn(pooled.x - pooled.mean, pooled.posterior, wafers)
-                misses = pooled.x[:, : self.layers] - [each.labels_nm for each in evidence]
-                free = self.layers - pooled.posterior.diagonal()[: self.layers].sum() / self.label_nm**2
-                self.label_nm = max(
-                    LEAST_LABEL_NM, np.sqrt(np.square(misses).sum() / ((len(misses) - 1) * free))
-                )
+                self._learn_label_noise(pooled, np.array([each.labels_nm for each in evidence]))
         self.shared = replace(self.shared, weights=pooled.shared_weights)
         self.x = dict(zip(who[~is_bad], pooled.x, strict=True))
         self._learn_noise(np.array([each.residual for each in evidence]), share)
         return left_out
 
     def result(self, kept: References) -> Variation:
-        covariance = (
-            self.spread.for_new_wafers(len(set(kept.groups)), len(kept)) + self.pooled.mean_covariance
-        )
+        wafers = len(set(kept.groups))
+        covariance = self.spread.for_new_wafers(wafers, len(kept)) + self.pooled.mean_covariance
         stack = self._without_idle_widths(self.shared.stack.with_terms(self.shared.varying))
-        variation = Variation(stack, self.artefacts, self.mean, covariance, kept.wavelength_nm, self.noise)
         # Residuals that neighbours share are the model's error, and do not average out as noise does.
-        repeats = (1 + self.correlation) / (1 - self.correlation)
-        return replace(
-            variation, noise_inflation=variation.noise_inflation * np.sqrt(repeats), label_nm=self.label_nm
-        )
+        inflation = NOISE_INFLATION * np.sqrt((1 + self.correlation) / (1 - self.correlation))
+        noise = kept.wavelength_nm, self.noise, float(inflation)
+        return Variation(stack, self.artefacts, self.mean, covariance, *noise, self.label_nm)
 
     def _examine(self, who: Array, share: float | None) -> list[Evidence]:
         references, layers = self.references, self.layers
@@ -163,21 +153,21 @@ class _Calibration:
         )
         return evidence
 
+    def _learn_label_noise(self, pooled: Pooled, labels_nm: Array) -> None:
+        """From what the spectra leave unexplained of the labels, over the degrees of freedom that they test."""
+        tested = self.layers - pooled.posterior.diagonal()[: self.layers].sum() / self.label_nm**2
+        variance = np.square(pooled.x[:, : self.layers] - labels_nm).sum() / ((len(labels_nm) - 1) * tested)
+        self.label_nm = max(LEAST_LABEL_NM, float(np.sqrt(variance)))
+
     def _learn_noise(self, residuals: Array, share: float | None) -> None:
-        grid = self.references.grid
-        column = np.searchsorted(
-            self.references.wavelength_nm, grid.wavelength_nm[rows_above(grid, share or 0)]
-        )
-        variance = np.bincount(column - column.min(), np.square(residuals).mean(axis=(0, 1))) / len(
-            set(grid.angle_deg)
-        )
-        noise = np.sqrt(gaussian_filter1d(variance, NOISE_ROWS)).clip(LEAST_NOISE)
-        self.noise = np.pad(noise, (column.min(), 0), constant_values=3 * noise.max())
+        """Wavelengths that are not yet fitted start with more noise than any that are."""
+        by_wavelength = residuals.reshape(*residuals.shape[:2], len(set(self.references.grid.angle_deg)), -1)
+        variance = gaussian_filter1d(np.square(by_wavelength).mean(axis=(0, 1, 2)), NOISE_ROWS)
+        noise = np.sqrt(variance).clip(LEAST_NOISE)
+        self.noise = np.pad(noise, (len(self.noise) - len(noise), 0), constant_values=3 * noise.max())
         self.inflation = INFLATION if share is None else PIONEER_INFLATION
-        shared = (residuals[..., 1:] * residuals[..., :-1]).sum() / (
-            np.square(residuals).sum() + LEAST_NOISE**2 * residuals.size
-        )
-        self.correlation = float(np.clip(shared, 0, 0.9))
+        neighbours = np.mean(residuals[..., 1:] * residuals[..., :-1]) if residuals.shape[2] > 1 else 0
+        self.correlation = float(np.clip(neighbours / (variance.mean() + LEAST_NOISE**2), 0, 0.9))
 
     def _without_idle_widths(self, stack: Stack) -> Stack:
         """A width that changes the spectrum by far less than the noise would only slow every fit."""
@@ -202,11 +192,10 @@ def _examine(
 ) -> Evidence:
     if x is None:
         swing = INDEX_SWING * (np.arange(len(prior.mean)) // len(labels_nm) == 1)
-        x = (
-            approach(model, signal, prior.mean, swing, prior)
-            if is_late
-            else scan_phase(model, signal, prior.mean, swing)
-        )
+        if is_late:
+            x = approach(model, signal, prior.mean, swing, prior)
+        else:
+            x = scan_phase(model, signal, prior.mean, swing)
     x = fit(model, signal, weight, x, prior, STEPS, TOLERANCE).x
     modelled, slopes = model.linearise(x)
     ideal = model.optics.signal(x[: model.optical])

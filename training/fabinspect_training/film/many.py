@@ -48,7 +48,7 @@ def many_layer_draft(design: Design, references: References | None) -> Draft:
         method="refine" if is_refined else "network",
         network_is_pure=grid.pure,
         network_is_folded=grid.folded,
-        noise_inflation=float(variation.noise_inflation),
+        noise_inflation=variation.noise_inflation,
         outlier_nm=recipe.outlier_nm,
     )
     make = _paper if recipe.method == "paper" else _refined if is_refined else _unrefined
@@ -62,8 +62,7 @@ def _refined(
     design: Design, settings: Settings, variation: Variation, grid: Grid, _: References | None
 ) -> Parts:
     count, components, gates = AS_A_START
-    simulations = Simulations.draw(variation, grid, design.recipe.simulations or count, design.recipe.seed)
-    graphs = {"model": regression_network(simulations, components, gates)}
+    graphs = {"model": regression_network(_simulate(design, variation, grid, count), components, gates)}
     method = "a regression on simulated spectra, refined by a physical fit under the process's prior"
     return settings, graphs, {"artefacts": variation.artefacts, "noise": variation.noise}, method
 
@@ -72,17 +71,14 @@ def _unrefined(
     design: Design, settings: Settings, variation: Variation, grid: Grid, references: References | None
 ) -> Parts:
     count, components, gates = ALONE
-    learned, held = Simulations.draw(
-        variation, grid, design.recipe.simulations or count, design.recipe.seed
-    ).split()
+    learned, held = _simulate(design, variation, grid, count).split()
     graph, layers = regression_network(learned, components, gates), len(variation.stack.unknown)
     [predicted] = Network(graph.model.SerializeToString(), "cpu")(held.signals)
     pulls = invert(variation.covariance)[:layers]
+    usual_pulls = ((predicted - variation.mean) @ pulls.T).std(axis=0)
     arrays = {
         "sigma_nm": np.sqrt(np.square(predicted - held.x)[:, :layers].mean(axis=0)),
-        "jump_scores": (pulls / ((predicted - variation.mean) @ pulls.T).std(axis=0)[:, np.newaxis]).astype(
-            "f4"
-        ),
+        "jump_scores": (pulls / usual_pulls[:, np.newaxis]).astype("f4"),
     }
     graphs = {"model": graph, "guard": _guard(learned, held, references)}
     return settings, graphs, arrays, "a regression on simulated spectra, unrefined"
@@ -99,9 +95,7 @@ def _paper(
     recipe, layers = design.recipe, len(variation.stack.unknown)
     spectra = Spectra(references.wavelength_nm, references.signal, references.thickness_nm, references.groups)
     model = train_paper(recipe.paper, spectra, ideal_simulator(design, references), recipe.seed)
-    learned, held = Simulations.draw(
-        variation, grid, recipe.simulations or GUARD_SIMULATIONS, recipe.seed
-    ).split()
+    learned, held = _simulate(design, variation, grid, GUARD_SIMULATIONS).split()
     graphs = {"model": model.graph, "guard": _guard(learned, held, references)}
     covariance = variation.covariance[:layers, :layers] + np.diag(model.sigma_nm**2)
     arrays = {"mean": model.mean_nm, "covariance": covariance.astype("f4"), "sigma_nm": model.sigma_nm}
@@ -115,6 +109,10 @@ def ideal_simulator(design: Design, references: References) -> partial[Array]:
 
 def _ideal(optics: Optics, shape: tuple[int, ...], thickness_nm: Array) -> Array:
     return as_input(np.array([optics.signal(x) for x in thickness_nm]), shape[-1]).reshape(-1, *shape)
+
+
+def _simulate(design: Design, variation: Variation, grid: Grid, count: int) -> Simulations:
+    return Simulations.draw(variation, grid, design.recipe.simulations or count, design.recipe.seed)
 
 
 def _guard(learned: Simulations, held: Simulations, references: References | None) -> Graph:

@@ -1,9 +1,8 @@
 """Reference spectra with their measured thicknesses, checked and put on one grid."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -41,10 +40,11 @@ class References:
         """Shaped [reference, angle, channel, wavelength]."""
         return self.signals.reshape(*self.signals.shape[:2], -1, len(self.wavelength_nm)).swapaxes(1, 2)
 
-    def keep(self, wanted: Array) -> Self:
-        samples = list(compress(self.samples, wanted))
+    def without(self, left_out: Container[int]) -> Self:
+        kept = [i for i in range(len(self)) if i not in left_out]
+        samples = [self.samples[i] for i in kept]
         return replace(
-            self, samples=samples, signals=self.signals[wanted], thickness_nm=self.thickness_nm[wanted]
+            self, samples=samples, signals=self.signals[kept], thickness_nm=self.thickness_nm[kept]
         )
 
 

@@ -16,6 +16,7 @@ CARRIED = {Artefact.GAIN: (3, 0.003), Artefact.SHIFT: (2, 0.05), Artefact.BLUR: 
 OFFSET_ORDERS, OFFSET_SIZE = 20, 0.001
 UNCALIBRATED = 6  # with no references, each spectrum's fit must also absorb the constants' errors
 NOISE = 0.001  # a fit that finds more allows for it
+NOISE_INFLATION = 2.0  # at the true noise, a fit bends the parameters that it cannot see to follow it
 MIN_WAVELENGTHS, MAX_WAVELENGTHS, ROWS_A_FRINGE = 100, 960, 16
 
 
@@ -27,7 +28,7 @@ class Variation:
     covariance: Array
     wavelength_nm: Array
     noise: Array  # at each
-    noise_inflation: float = 2  # covers the fit's curvature, and with it stray parameters converge sooner
+    noise_inflation: float = NOISE_INFLATION
     label_nm: float = 0  # the noise of the references' labels
     notes: list[str] = field(default_factory=list)
 
@@ -52,6 +53,7 @@ def from_recipe(stack: Stack, process: Process, channels: int) -> Variation:
     mean[: len(stack.unknown)] = stack.thickness_nm[stack.unknown]
     low, high = stack.table_nm[[0, -1]]
     [fringe_nm] = stack.fringes_nm(stack.thickness_nm, stack.table_nm[:1])
-    count = int(np.clip(ROWS_A_FRINGE * (high - low) / fringe_nm, MIN_WAVELENGTHS, MAX_WAVELENGTHS))
+    count = int(np.clip(ROWS_A_FRINGE * (high - low) / fringe_nm, NOISE_INFLATION = 2.0  # at the true noise, a fit bends the parameters that it cannot see to follow it
+MIN_WAVELENGTHS, MAX_WAVELENGTHS))
     wavelength_nm = np.unique(np.linspace(low, high, count))
     return Variation(stack, artefacts, mean, covariance, wavelength_nm, np.full(len(wavelength_nm), NOISE))

@@ -29,7 +29,7 @@ class Jumps:
             chosen = self._best_pair() if len(chosen) == 1 else [*chosen, int(evidence.argmax())]
             for i in range(len(chosen)):
                 chosen[i] = int(self.evidence(chosen[:i] + chosen[i + 1 :]).argmax())
-        return sorted(chosen, key=lambda layer: -self.evidence([i for i in chosen if i != layer])[layer])
+        return sorted(chosen, key=lambda layer: -self.evidence_for(layer, chosen))
 
     def evidence(self, given: list[int]) -> Array:
         """For a jump in each other layer, beside those given."""
@@ -40,6 +40,9 @@ class Jumps:
         )
         evidence[given] = -np.inf
         return evidence
+
+    def evidence_for(self, layer: int, among: list[int]) -> float:
+        return float(self.evidence([other for other in among if other != layer])[layer])
 
     def sizes_nm(self, layers: list[int]) -> Array:
         return np.linalg.solve(self._precision(layers), self.pull[layers])

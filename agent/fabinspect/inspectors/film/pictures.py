@@ -41,9 +41,11 @@ def _spectrum(outcome: Outcome) -> Figure:
             lines += panel.plot(x[run], (measured - missed)[run], color=colour, linewidth=0.9)
             below.plot(x[run], missed[run], color=colour, linewidth=0.6, marker=dot)
         panel.set_ylabel(name)
-    angles = ", ".join(f"{angle:g}" for angle in evidence["angles_deg"][:MAX_LABELS])
+    angles = ", ".join(f"{angle:.4g}" for angle in evidence["angles_deg"][:MAX_LABELS])
     panels[0].set_title(f"At {angles} degrees; residual {outcome.findings['residual']:.4f} rms", loc="left")
-    panels[-1].legend(lines, ["measured", "fitted"], ncols=2, loc="upper right")
+    panels[0].legend(
+        lines, ["measured", "fitted"], ncols=2, loc="lower right", bbox_to_anchor=(1, 1), frameon=False
+    )
     below.axhline(0, color="black", linewidth=0.5)
     below.set(xlabel=label, ylabel="Residual")
     return figure

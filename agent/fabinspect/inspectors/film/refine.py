@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ SWING = 0.1  # of every thickness, over which to look for the fringe
 # The residual, as a multiple of the references': above the first a fit has gone astray, and above the
 # second the model cannot vouch for it.
 ASTRAY, UNEXPLAINED = 1.5, 3.0
-RELATED = 0.3
+RELATED = 0.3  # the correlation between neighbouring rows
 BLIND_NM = 2.0  # a reading that tells a layer's jump no better than this does not measure that layer
 ROUGH = 3.0  # times the usual distance from the prior's mean, squared
 
@@ -97,14 +98,12 @@ class _Refiner:
             excess = math.sqrt(np.square(residual / self.noise).mean())
             jumps, covariance = self._jumps(found, prior, trust=min(1, assumed / excess) ** 2)
             likeliest = jumps.likeliest()
+            needed = excess if excess > ASTRAY else 1
+            is_settled = set(likeliest) == set(freed) and 1 / ASTRAY < needed / assumed < ASTRAY
             is_hopeless = remaining < ROUNDS - 1 and residual.std() > refine.settings.max_residual
-            if (
-                not remaining
-                or is_hopeless
-                or (set(likeliest) == set(freed) and 1 / ASTRAY < max(1, excess) / assumed < ASTRAY)
-            ):
+            if is_settled or is_hopeless or not remaining:
                 break
-            freed, assumed = likeliest, max(1, excess / ASTRAY)
+            freed, assumed = likeliest, needed
         ordered = likeliest if set(likeliest) == set(freed) else freed
         return _Settled(found, residual, excess, ordered, jumps, covariance)
 
@@ -135,14 +134,9 @@ class _Refiner:
                 f"the reading does not determine layer {blind}: measure more wavelengths, "
                 "or hold the layer if no light reaches it"
             )
-        sizes_nm = jumps.sizes_nm(freed)
-        estimate.outliers = [
-            i for i, nm in zip(freed, sizes_nm, strict=True) if abs(nm) >= settings.outlier_nm
-        ]
-        others = [[j for j in freed if j != i] for i in estimate.outliers]
-        evidence = [
-            float(jumps.evidence(given)[i]) for i, given in zip(estimate.outliers, others, strict=True)
-        ]
+        is_large = np.abs(jumps.sizes_nm(freed)) >= settings.outlier_nm
+        estimate.outliers = list(compress(freed, is_large))
+        evidence = [jumps.evidence_for(layer, freed) for layer in estimate.outliers]
         closest = max(evidence, default=float(jumps.evidence([]).max()))
         estimate.doubt = math.exp(-abs(closest - MIN_EVIDENCE) / (MIN_EVIDENCE / 3))
         self._check_roughness(settled, estimate)
@@ -155,10 +149,8 @@ class _Refiner:
         """Many layers that each stray a little make no outlier, and move no average."""
         prior, sigmas = self.refine.prior, self.refine.settings.usual_sigmas
         away = settled.fit.x - prior.mean
-        distance, measured = (
-            away @ prior.precision @ away,
-            len(away) - np.vdot(prior.precision, settled.covariance),
-        )
+        distance = away @ prior.precision @ away
+        measured = len(away) - np.vdot(prior.precision, settled.covariance)  # its expected value
         if distance > ROUGH * measured + sigmas**2:
             estimate.oddity = (
                 f"the stack is far outside {self.refine.usual.source} spread: its layers vary "
