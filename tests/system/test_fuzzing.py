@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import random
 
 import msgpack
@@ -19,7 +18,7 @@ from tests.system.havoc import NO_DROPS, query
 from tests.system.rig import eventually
 
 MODELS = ["oxide-on-si", "zno-nanograss", "bridge-scan", "die-to-die", "nil-risk"]
-ROUNDS = int(os.getenv("FUZZ_ROUNDS", "20"))
+ROUNDS = 20  # more could leave a tool over its limit of unfinished measurements
 MAX_MEMORY_MB = 1500
 TOPICS = {Codec.JSON: "measurement", Codec.MSGPACK: "measurement/msgpack"}
 JUNK = [
