@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fabinspect.errors import InputError
-from fabinspect_training.film.database import COMMON_NAMES, USUAL_PAGES, look_up
+from fabinspect_training.film.constants.database import COMMON_NAMES, USUAL_PAGES, look_up
 from tests.inspectors.film.stacks import ELLIPSOMETER, design_of, write_recipe
 
 VISIBLE_NM = np.array([450, 587.6, 700])

@@ -8,8 +8,8 @@ import numpy as np
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
 from fabinspect.inspection import Verdict
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect_training.film.references import labelled_nm
 from fabinspect_training.labels import Sample
 from fabinspect_training.trainers import Assessment, Case, Share

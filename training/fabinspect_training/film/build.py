@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from fabinspect.errors import InputError
 from fabinspect.inspectors.film.settings import FEW_LAYERS
 from fabinspect_training.draft import Draft
+from fabinspect_training.film.calibration.screening import check_count
 from fabinspect_training.film.design import Design
 from fabinspect_training.film.few import few_layer_draft
 from fabinspect_training.film.many import many_layer_draft
 from fabinspect_training.film.recipe import FilmRecipe
 from fabinspect_training.film.references import read_references
-from fabinspect_training.film.screening import check_count
 from fabinspect_training.labels import Sample
 
 RECIPE = FilmRecipe

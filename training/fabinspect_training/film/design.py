@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.settings import Imperfections, Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect_training.draft import Draft, Graph
 from fabinspect_training.film.card import describe
-from fabinspect_training.film.materials import Constants, tabulate
+from fabinspect_training.film.constants.materials import Constants, tabulate
+from fabinspect_training.film.constants.terms import Term, as_arrays
 from fabinspect_training.film.recipe import MAX_RESIDUAL, FilmRecipe
 from fabinspect_training.film.references import References
-from fabinspect_training.film.terms import Term, as_arrays
 
 # A stack is unusual beyond so many standard deviations, and more where few wafers gave those.
 USUAL_SIGMAS, USUAL_SIGMAS_A_WAFER = 4.0, 6.0

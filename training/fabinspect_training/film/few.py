@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from fabinspect.inspectors.film.simd import Array
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect_training.draft import Draft
-from fabinspect_training.film.calibration import calibrate
-from fabinspect_training.film.design import Design
-from fabinspect_training.film.nearest import nearest_network
-from fabinspect_training.film.references import References
-from fabinspect_training.film.terms import (
+from fabinspect_training.film.calibration.rounds import calibrate
+from fabinspect_training.film.constants.terms import (
     Term,
     calibration_terms,
     fitted_terms,
     held_terms,
     varying_terms,
 )
+from fabinspect_training.film.design import Design
+from fabinspect_training.film.nearest import nearest_network
+from fabinspect_training.film.references import References
 from fabinspect_training.film.variation import Variation
 
 METHOD = "the nearest of a library of simulated spectra, refined by a physical fit"

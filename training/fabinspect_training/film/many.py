@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 
 from fabinspect.bundle.network import Network
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import invert
 from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect_training.draft import Draft, Graph
-from fabinspect_training.film.calibration import calibrate
+from fabinspect_training.film.calibration.rounds import calibrate
+from fabinspect_training.film.constants.terms import calibration_terms, varying_terms
 from fabinspect_training.film.design import Design
 from fabinspect_training.film.references import References
 from fabinspect_training.film.regression import Simulations, as_input, guard_network, regression_network
-from fabinspect_training.film.terms import calibration_terms, varying_terms
 from fabinspect_training.film.variation import Variation, from_recipe
 
 # Simulations, components and gates: a start for the fit needs fewer than a network that stands alone.

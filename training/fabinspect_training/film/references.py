@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from fabinspect.errors import InputError
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.files import read_spectrum
 from fabinspect.inspectors.film.labels import quantities
 from fabinspect.inspectors.film.optics import Grid
 from fabinspect.inspectors.film.rows import Axes, Resampling, select_rows
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.progress import track
 from fabinspect_training.labels import Sample
 

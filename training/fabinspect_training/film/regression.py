@@ -7,8 +7,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy import linalg
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.optics import Grid
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.progress import track
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_text

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fabinspect.inspectors.film.artefacts import Artefact, Measurement
+from fabinspect.inspectors.film.arrays import Array
+from fabinspect.inspectors.film.many.artefacts import Artefact, Measurement
 from fabinspect.inspectors.film.optics import Grid
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
+from fabinspect_training.film.calibration.spread import Spread
 from fabinspect_training.film.recipe import Process
-from fabinspect_training.film.spread import Spread
 
 # Of each kind of artefact: how many cosines, and the expected size of each.
 CARRIED = {Artefact.GAIN: (3, 0.003), Artefact.SHIFT: (2, 0.05), Artefact.BLUR: (2, 0.02)}
@@ -53,7 +53,6 @@ def from_recipe(stack: Stack, process: Process, channels: int) -> Variation:
     mean[: len(stack.unknown)] = stack.thickness_nm[stack.unknown]
     low, high = stack.table_nm[[0, -1]]
     [fringe_nm] = stack.fringes_nm(stack.thickness_nm, stack.table_nm[:1])
-    count = int(np.clip(ROWS_A_FRINGE * (high - low) / fringe_nm, NOISE_INFLATION = 2.0  # at the true noise, a fit bends the parameters that it cannot see to follow it
-MIN_WAVELENGTHS, MAX_WAVELENGTHS))
+    count = int(np.clip(ROWS_A_FRINGE * (high - low) / fringe_nm, MIN_WAVELENGTHS, MAX_WAVELENGTHS))
     wavelength_nm = np.unique(np.linspace(low, high, count))
     return Variation(stack, artefacts, mean, covariance, wavelength_nm, np.full(len(wavelength_nm), NOISE))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from fabinspect.inspectors.film.simd import Array
+from fabinspect.inspectors.film.arrays import Array
 
 RETREATS = (1, 0.3, 0.1, 0.03, 0.01)  # the shares of a step that the line search tries
 TRUSTED = 0.1  # slopes are reused while each step promises less than this share of the one before

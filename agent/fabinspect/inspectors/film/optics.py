@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from fabinspect.inspectors.film import kernel
-from fabinspect.inspectors.film.detector import Passband, detect
+from fabinspect.inspectors.film.arrays import Array
+from fabinspect.inspectors.film.light import kernel
+from fabinspect.inspectors.film.light.detector import Passband, detect
+from fabinspect.inspectors.film.light.simd import BLOCK
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import BLOCK, Array
 from fabinspect.inspectors.film.stack import Stack, mixed
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fabinspect.errors import InputError
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.optics import Grid
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 
 SAME_ANGLE_DEG = 0.11  # tools report the angle that they reached, rounded
 EDGE_NM = 0.01  # a wavelength converted from eV may miss the recipe's limit by rounding

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.settings import Imperfections
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 
 

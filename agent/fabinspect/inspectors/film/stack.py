@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.settings import Imperfections, Settings
-from fabinspect.inspectors.film.simd import Array
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
 from fabinspect.inspectors.film.settings import FEW_LAYERS, Settings
-from fabinspect.inspectors.film.simd import Array
 
 PARTS = ("top", "middle", "bottom")
 LAYER_ALLOWANCE = 1.4  # one of hundreds of layers strays further by chance than their mean does

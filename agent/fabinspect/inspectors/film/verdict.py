@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fabinspect.inspection import Measure, Outcome, Verdict
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 
 DECIMALS = 4
 MAX_NAMED = 3  # layers in one reason

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fabinspect.inspectors.film.simd import Array
+from fabinspect.inspectors.film.arrays import Array
 
 JUMP_NM = 4.0  # the standard deviation of an outlier
 MIN_EVIDENCE = 9.0  # the log of the Bayes factor

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from fabinspect.bundle import Bundle
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
+from fabinspect.inspectors.film.few.library import Library, Space, features, scattered_rows
+from fabinspect.inspectors.film.few.noise import MODEL_ERROR, Solution, noise_of
 from fabinspect.inspectors.film.fit import Prior, fit, solve
-from fabinspect.inspectors.film.library import Library, Space, features, scattered_rows
-from fabinspect.inspectors.film.noise import MODEL_ERROR, Solution, noise_of
 from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.rows import Resampling
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.usual import Usual
 

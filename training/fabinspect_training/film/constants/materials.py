@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.film.simd import Array
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.tables import listed, read_table
-from fabinspect_training.film.database import OVERHANG, look_up
+from fabinspect_training.film.constants.database import OVERHANG, look_up
 from fabinspect_training.film.recipe import FilmRecipe, Material
 
 STEP = 0.001  # of the wavelength, between the points of the table

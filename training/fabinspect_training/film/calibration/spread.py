@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import invert
-from fabinspect.inspectors.film.simd import Array
 from fabinspect_training.film.recipe import Process
 
 ROUGH_DEPTHS, SMOOTH_DEPTHS = (1 / 50, 1 / 8), (1 / 20, 1 / 5)  # correlation lengths, as shares of the stack

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.optics import Optics
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 
 ROWS = 64  # of a spectrum: enough to tell the entries apart

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import Prior, bounded_step, invert
-from fabinspect.inspectors.film.simd import Array
-from fabinspect_training.film.shared import Shared
+from fabinspect_training.film.calibration.shared import Shared
 
 
 class Evidence(NamedTuple):

@@ -7,11 +7,11 @@ import numpy as np
 
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
 from fabinspect.inspectors.film.optics import Grid
 from fabinspect.inspectors.film.rows import Resampling
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.usual import Usual
 
 WIDEST_GAP = 3  # between a reading's rows, in steps of the network's grid

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from fabinspect.inspectors.film.arrays import Array
 
 BLOCK = 32  # points that go through the kernel together
 FAST: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "nogil": True}

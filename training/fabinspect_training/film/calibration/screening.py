@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from fabinspect.errors import InputError
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import Prior, invert
 from fabinspect.inspectors.film.optics import Optics
 from fabinspect.inspectors.film.settings import FEW_LAYERS, Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
-from fabinspect_training.film.pooling import Evidence
+from fabinspect_training.film.calibration.pooling import Evidence
 from fabinspect_training.film.references import References
 
 MIN_REFERENCES_FEW, MIN_REFERENCES_MANY = 4, 10

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.settings import FEW_LAYERS
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 
 # How far each may be from the recipe's. The widths act through their squares, so those are fitted.

@@ -4,8 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.optics import Grid, Optics
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 
 

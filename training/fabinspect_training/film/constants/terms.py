@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.film.simd import Array
-from fabinspect_training.film.materials import Constants
+from fabinspect.inspectors.film.arrays import Array
+from fabinspect_training.film.constants.materials import Constants
 from fabinspect_training.film.recipe import FilmRecipe, Material
 
 FITTED_N = 0.2  # how far a fitted index is expected to move

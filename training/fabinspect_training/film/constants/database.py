@@ -10,7 +10,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.film.simd import Array
+from fabinspect.inspectors.film.arrays import Array
 
 DENSE = 0.02  # a table whose steps are under this share of the wavelength can carry a spline
 OVERHANG = 0.005  # of a wavelength, by which a page may fall short of the recipe

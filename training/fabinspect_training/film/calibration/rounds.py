@@ -12,20 +12,20 @@ from joblib import Parallel, delayed
 from scipy.ndimage import gaussian_filter1d
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.film.approach import approach, rows_above, scan_phase
-from fabinspect.inspectors.film.artefacts import Measurement
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import Prior, fit, invert
+from fabinspect.inspectors.film.many.approach import approach, rows_above, scan_phase
+from fabinspect.inspectors.film.many.artefacts import Measurement
 from fabinspect.inspectors.film.optics import Optics
 from fabinspect.inspectors.film.settings import FEW_LAYERS, Settings
-from fabinspect.inspectors.film.simd import Array
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect.progress import track
-from fabinspect_training.film import screening
-from fabinspect_training.film.pooling import Evidence, Pooled, pool
+from fabinspect_training.film.calibration import screening
+from fabinspect_training.film.calibration.pooling import Evidence, Pooled, pool
+from fabinspect_training.film.calibration.shared import NUDGE, WIDTHS, Shared
+from fabinspect_training.film.calibration.spread import Spread
 from fabinspect_training.film.recipe import Process
 from fabinspect_training.film.references import References
-from fabinspect_training.film.shared import NUDGE, WIDTHS, Shared
-from fabinspect_training.film.spread import Spread
 from fabinspect_training.film.variation import NOISE_INFLATION, Variation, expected_artefacts
 
 PIONEERS = 9  # references that find the constants roughly, long wavelengths first
@@ -154,7 +154,7 @@ class _Calibration:
         return evidence
 
     def _learn_label_noise(self, pooled: Pooled, labels_nm: Array) -> None:
-        """From what the spectra leave unexplained of the labels, over the degrees of freedom that they test."""
+        """What is left unexplained of the labels, over the degrees of freedom that the spectra test."""
         tested = self.layers - pooled.posterior.diagonal()[: self.layers].sum() / self.label_nm**2
         variance = np.square(pooled.x[:, : self.layers] - labels_nm).sum() / ((len(labels_nm) - 1) * tested)
         self.label_nm = max(LEAST_LABEL_NM, float(np.sqrt(variance)))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import Fit, Prior, solve
-from fabinspect.inspectors.film.simd import Array
 
 # What even a good model misses, in rms. It is smooth, so a spectrum holds only a few independent
 # values of it however many rows it has.

@@ -1,0 +1,1 @@
+"""A few unknown layers, searched for over their whole ranges."""

@@ -1,0 +1,1 @@
+"""Many unknown layers, measured under the prior of their process."""

@@ -1,0 +1,1 @@
+"""Learning the optics, the noise and the process from references."""

@@ -1,0 +1,1 @@
+"""Optical constants: where they come from, and how they may vary."""
