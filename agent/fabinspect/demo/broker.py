@@ -4,10 +4,19 @@ import contextlib
 import logging
 import socket
 from collections.abc import AsyncIterator
+from typing import Any
 
 from amqtt.broker import Broker
 
 LOOPBACK = "127.0.0.1"
+
+
+class EmbeddedBroker(Broker):  # type: ignore[misc]
+    """amqtt sends a new client what is retained for everyone's subscriptions, and fails if they change."""
+
+    async def _publish_retained_messages_for_subscription(self, subscription: Any, session: Any) -> None:
+        if any(subscriber is session for subscriber, _ in self._subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 def free_port(preferred: int = 0) -> int:
@@ -26,7 +35,7 @@ async def embedded_broker() -> AsyncIterator[str]:
     """Gives its URL."""
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it reports each client that leaves as an error
     address = f"{LOOPBACK}:{free_port()}"
-    broker = Broker(
+    broker = EmbeddedBroker(
         {
             "listeners": {"default": {"type": "tcp", "bind": address}},
             "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
