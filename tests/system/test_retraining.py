@@ -41,7 +41,8 @@ def test_a_drift_is_noticed_learnt_shadowed_and_promoted_with_a_way_back(new_age
     assert agent.metric("fabinspect_model_healthy") == 1
 
     old_results = measure("drifted", drifted)
-    assert rmse_nm(old_results, drifted) > 3 * before_nm
+    drifted_nm = rmse_nm(old_results, drifted)
+    assert drifted_nm > 3 * before_nm
     alarm = bystander.wait("alarm", cause="model_health")
     assert "misfit" in alarm["reason"] or "review" in alarm["reason"]
     eventually(lambda: agent.metric("fabinspect_model_healthy") == 0)
@@ -65,7 +66,9 @@ def test_a_drift_is_noticed_learnt_shadowed_and_promoted_with_a_way_back(new_age
     run("model", "promote", job.stdout.partition("Bundle: ")[2].splitlines()[0])
     new_results = measure("promoted", drifted)
     assert {result["verdict"] for result in new_results} == {"pass"}
-    assert rmse_nm(new_results, drifted) < 1.2 * before_nm
+    after_nm = rmse_nm(new_results, drifted)
+    print(f"RMSE: {before_nm:.3f} nm before, {drifted_nm:.3f} drifted, {after_nm:.3f} after promotion")
+    assert after_nm < 1.2 * before_nm
     assert bystander.wait("alarm", cause="model_health", state="cleared")["alarm_id"] == alarm["alarm_id"]
 
     run("model", "rollback")

@@ -28,6 +28,8 @@ from fabinspect.durable import write_durably
 from fabinspect.errors import InputError
 from fabinspect.inspectors import kind_named
 
+RECIPE_FILE = "recipe.toml"
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -59,7 +61,7 @@ def write_bundle(draft: Draft, out: Path, *, kind: str, recipe: bytes, provenanc
         **{f"{name}.onnx": graph.model.SerializeToString() for name, graph in draft.graphs.items()},
         ARRAYS_FILE: _npz(draft.arrays),
         SELF_TEST_FILE: _npz(_self_test(draft.graphs)),
-        "recipe.toml": recipe,
+        RECIPE_FILE: recipe,
         "README.md": card.encode(),
     }
     manifest = Manifest(

@@ -80,6 +80,8 @@ def import_labels(
 
 def _read(file: Path, form: Form) -> Table:
     table = read_table(file)
+    if not len(table):
+        raise InputError(f"{file} has no rows under its header")
     columns = set(table.columns)
     for name, count in Counter(table.columns).items():
         if name and count > 1:

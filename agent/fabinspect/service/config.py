@@ -47,7 +47,7 @@ class Workers(Strict):
 class Retraining(Strict):
     """What the retraining job builds a tool's candidate from."""
 
-    recipe: RelativePath | None = None  # by default, the one in the configured model's folder
+    recipe: RelativePath | None = None  # by default, that of the model in service
     data: RelativePath | None = None  # a further labels file to train on, such as the first references
     newest_wafers: int = Field(200, ge=6)
     held_out_share: float = Field(0.3, gt=0, lt=1)

@@ -40,6 +40,10 @@ class Lineup(Strict):
                 f"and this tool is of the kind {self.kind}"
             )
 
+    def overrules(self, configured: str) -> bool:
+        """Whether a person has chosen another model since the configuration last named this one."""
+        return configured == self.configured and self.serving.sha256 != self.configured_sha256
+
     def promoted(self, model: ModelId) -> Self:
         if model == self.serving:
             return self
@@ -74,7 +78,7 @@ def at_start(standing: Lineup | None, configured: str, bundle: Bundle) -> Lineup
     kind, model = bundle.manifest.kind, identify(bundle)
     if standing is None:
         return Lineup(kind=kind, serving=model, configured=configured, configured_sha256=model.sha256)
-    if configured == standing.configured and standing.serving.sha256 != standing.configured_sha256:
+    if standing.overrules(configured):
         return standing.model_copy(update={"configured_sha256": model.sha256})
     if kind != standing.kind:
         return at_start(None, configured, bundle)

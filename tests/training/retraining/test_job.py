@@ -3,12 +3,15 @@ import json
 import numpy as np
 import pytest
 
+from fabinspect.quality.audit import Signature
+from fabinspect.store import lineups, shelf
 from fabinspect_training import cli
+from fabinspect_training.building import build_bundle
 from fabinspect_training.labels import read_labels
 from fabinspect_training.qualification.trial import run_trial
 from fabinspect_training.retraining.regime import since_last_change
 from tests.labelling.desk import Desk, command, read_rows
-from tests.training.retraining.nitride import Nitride
+from tests.training.retraining.nitride import RECIPE, Nitride
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +88,18 @@ def test_only_wafers_since_the_process_last_changed_are_kept(process):
         samples = read_labels(process.references(f"history-{number}", wafers))
         recent = since_last_change(run_trial(process.handbook, samples))
         assert [sample.file for sample in recent] == [sample.file for sample in samples[-kept:]]
+
+
+def test_the_candidate_keeps_the_limits_of_a_promoted_model(process, tmp_path):
+    desk = Desk(tmp_path, process.handbook.bundle.folder)
+    labelled(desk, process.wafers(10, seed=8))
+    (tmp_path / "tight.toml").write_text(RECIPE.replace("[54, 66]", "[55, 65]"))
+    tight = build_bundle(tmp_path / "tight.toml", tmp_path / "tight")
+    shelf.keep(desk.state_dir, tight)
+    promoted = lineups.standing(desk.db, "t").promoted(lineups.identify(tight))
+    lineups.record(desk.db, "t", "promote", promoted, Signature(who="test"))
+
+    assert retrain(desk).exit_code == 1
+
+    [recipe] = desk.state_dir.glob("retraining/t/*/t-*/recipe.toml")
+    assert "[55, 65]" in recipe.read_text()

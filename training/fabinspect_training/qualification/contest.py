@@ -16,6 +16,7 @@ from fabinspect_training.trainers import Case
 SHUFFLES = 100
 MAX_LUCKY_SHUFFLES = 2
 WRONG_PASSES = "wrong passes"
+DECIDED = (Verdict.PASS, Verdict.FAIL)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _mistakes(trial: Trial) -> dict[str, int]:
     return {
         WRONG_PASSES: judged[Verdict.PASS, True],
         "good samples failed": judged[Verdict.FAIL, False],
-        "measurements with no answer": list(trial.assessment.errors).count(None),
+        "measurements left undecided": sum(outcome.verdict not in DECIDED for _, outcome in trial.cases),
     }
 
 

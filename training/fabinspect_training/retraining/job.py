@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -20,6 +20,7 @@ from fabinspect.store import lineups, shelf
 from fabinspect.store.database import Database, connect
 from fabinspect.strict import parse_toml
 from fabinspect_training.building import build_bundle
+from fabinspect_training.draft import RECIPE_FILE
 from fabinspect_training.labels import read_labels
 from fabinspect_training.qualification.intervals import MIN_WAFERS
 from fabinspect_training.qualification.report import write_report
@@ -56,22 +57,27 @@ class Job:
             except filelock.Timeout:
                 raise InputError("another retraining job for this tool is still running") from None
 
-    @property
-    def recipe(self) -> Path:
-        return self.settings.recipe or self.config.model_folder(self.tool) / "recipe.toml"
+    def _own_recipe(self, serving: Path) -> Path:
+        """That of the model in service: from its configured folder if it is the same there, since the
+        agent's copy lacks the tables that a recipe may name."""
+        with suppress(InputError, OSError):
+            configured = self.config.model_folder(self.tool) / RECIPE_FILE
+            if configured.read_bytes() == (serving / RECIPE_FILE).read_bytes():
+                return configured
+        return serving / RECIPE_FILE
 
     def _run(self, db: Database, runs: Path) -> Conclusion:
         state_dir, lineup = self.config.state_dir, lineups.standing(db, self.tool)
-        if (kind := parse_toml(self.recipe).get("kind")) != lineup.kind:
-            raise InputError(
-                f"{self.recipe} is of the kind {kind}, and this tool is of the kind {lineup.kind}"
-            )
+        serving = shelf.folder(state_dir, lineup.serving.sha256)
+        recipe = self.settings.recipe or self._own_recipe(serving)
+        if (kind := parse_toml(recipe).get("kind")) != lineup.kind:
+            raise InputError(f"{recipe} is of the kind {kind}, and this tool is of the kind {lineup.kind}")
         selection = exporting.select(db, state_dir, self.tool, self.since, self.settings.newest_wafers)
         for why, count in selection.left_out.items():
             stderr.print(f"Left out: {count} that {why}")
         if not selection.measurements:
             return Conclusion(False, "there are no labelled measurements to learn from")
-        folder = runs / self._digest(selection, lineup.serving.sha256)[:8]
+        folder = runs / self._digest(recipe, selection, lineup.serving.sha256)[:8]
         if (concluded := folder / CONCLUSION_FILE).exists() and not self.again:
             return Conclusion(
                 False, f"nothing has changed since the run that found: {concluded.read_text('utf-8')}"
@@ -82,21 +88,19 @@ class Job:
         for run in (folder, *earlier[RUNS_KEPT - 1 :]):
             shutil.rmtree(run, ignore_errors=True)
         labels = exporting.export(db, state_dir, selection, folder / "data")
-        incumbent = Model(shelf.folder(state_dir, lineup.serving.sha256))
         name = f"{self.tool}-{selection.measurements[-1].result.measured_at:%Y-%m-%d}"
-        conclusion = self._try_candidate(folder / name, labels, incumbent)
+        conclusion = self._try_candidate(recipe, folder / name, labels, Model(serving))
         concluded.write_text(conclusion.words, "utf-8")
         return conclusion
 
-    def _digest(self, selection: exporting.Selection, incumbent_sha256: str) -> str:
+    def _digest(self, recipe: Path, selection: exporting.Selection, incumbent_sha256: str) -> str:
         """Of all that a run depends on."""
         labels = [(each.key, each.label) for each in selection.measurements]
-        files = [file.read_bytes() for file in (self.recipe, self.settings.data) if file]
-        return hashlib.sha256(
-            repr((labels, files, bool(self.since), self.settings.held_out_share, incumbent_sha256)).encode()
-        ).hexdigest()
+        files = [file.read_bytes() for file in (recipe, self.settings.data) if file]
+        inputs = labels, files, bool(self.since), self.settings.held_out_share, incumbent_sha256
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
-    def _try_candidate(self, out: Path, labels: Path, incumbent: Model) -> Conclusion:
+    def _try_candidate(self, recipe: Path, out: Path, labels: Path, incumbent: Model) -> Conclusion:
         samples = read_labels(labels)
         history = run_trial(incumbent, samples)
         recent = samples if self.since else since_last_change(history)
@@ -114,7 +118,7 @@ class Job:
             )
         for name, part in (("train.csv", training), ("held-out.csv", held_out)):
             exporting.write_rows(labels.with_name(name), [sample.columns for sample in part])
-        build_bundle(self.recipe, out, labels.with_name("train.csv"), self.settings.data)
+        build_bundle(recipe, out, labels.with_name("train.csv"), self.settings.data)
         contest = write_report(out.parent, run_trial(Model(out), held_out), history.only(held_out))["contest"]
         is_better, reasons = contest["is_better"], "; ".join(contest["reasons"])
         if is_better:

@@ -44,12 +44,12 @@ class Steward:
         for change in await self._journal.read(partial(lineups.history, tool=tool, limit=1)):
             self.standing[tool], before = change, change.lineup
         lineup, model = await asyncio.to_thread(self._load_first, tool, before)
-        is_configured = lineup.serving.sha256 == lineup.configured_sha256
+        is_overruled = lineup.overrules(lineup.configured)
         if lineup != before:
-            action: Action = "configure" if is_configured else "keep"
+            action: Action = "keep" if is_overruled else "configure"
             why = f"{lineup.configured} is {lineup.configured_sha256:.12}"
             await self._record(tool, action, lineup, Signature(who=CONFIGURATION, why=why))
-        if not is_configured:
+        if is_overruled:
             log.info("%s: %s stays in service in place of %s", tool, lineup.serving.name, lineup.configured)
         return model
 
@@ -106,11 +106,7 @@ class Steward:
         try:
             bundle = Bundle(config.model_folder(tool))
         except InputError as error:
-            if (
-                not before
-                or before.configured != configured
-                or before.serving.sha256 == before.configured_sha256
-            ):
+            if not (before and before.overrules(configured)):
                 raise
             log.warning("%s: %s", tool, error)  # it is not the one in service
             return before, self._warm(before.serving.sha256)
