@@ -1,6 +1,8 @@
 """Building an ARS bundle."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fabinspect_training.ars.adaptive import model as adaptive
 from fabinspect_training.ars.examples import gather
@@ -9,6 +11,7 @@ from fabinspect_training.draft import Draft
 from fabinspect_training.labels import Sample
 
 RECIPE = ArsRecipe
+ENOUGH_SCANS = 20
 
 
 def build(recipe: ArsRecipe, samples: Sequence[Sample]) -> Draft:
@@ -17,5 +20,14 @@ def build(recipe: ArsRecipe, samples: Sequence[Sample]) -> Draft:
     if recipe.method == "paper":
         from fabinspect_training.ars.paper import model as paper  # torch is slow to import
 
-        return paper.train(recipe, examples).draft(recipe, source)
-    return adaptive.train(recipe, examples).draft(recipe, source)
+        trained = paper.train(recipe, examples)
+    else:
+        trained = adaptive.train(recipe, examples)
+    notes = [
+        f"The level {level:g} % has only {count} scans, and is learned well from {ENOUGH_SCANS} or more."
+        for level, count in sorted(Counter(example.level_percent for example in examples).items())
+        if count < ENOUGH_SCANS
+    ]
+    if trained.room < recipe.scan.max_points:
+        notes.append(f"A scan has room for {trained.room} points, fewer than scan.max_points.")
+    return replace(trained.draft(recipe, source), notes=notes)

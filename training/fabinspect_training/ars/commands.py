@@ -48,9 +48,9 @@ def simulate(
 
 @app.command()
 def compare(
-    images_per_level: Annotated[int, typer.Option(min=10, max=2000, help="To train on.")] = 280,
-    test_images_per_level: Annotated[int, typer.Option(min=5, max=2000)] = 100,
-    epochs: Annotated[int, typer.Option(min=1, help="Of each of the paper's 18 models.")] = 30,
+    images_per_level: Annotated[int, typer.Option(min=5, max=2000, help="To train on.")] = 280,
+    test_images_per_level: Annotated[int, typer.Option(min=1, max=2000)] = 100,
+    epochs: Annotated[int, typer.Option(min=1, help="Of each of the paper's 12 models.")] = 30,
     jobs: shell.Jobs = None,
     cluster: shell.Cluster = None,
 ) -> None:

@@ -26,7 +26,6 @@ BUDGETS = (50, 100, 324)
 NOISES = {
     "none": Noise(),
     "20 dB + 0.2": Noise(snr_db=20, speckle_variance=0.2),
-    "10 dB + 0.2": Noise(snr_db=10, speckle_variance=0.2),
 }
 ADAM_LEARNING_RATE = 3e-4  # in a short schedule it learns more than the paper's SGD
 CURVE_POINTS = 77  # enough for the default method to overtake any of the masks

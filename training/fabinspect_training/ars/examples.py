@@ -1,6 +1,5 @@
 """Labelled scans to learn from: the user's files, or simulated images."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,9 +11,10 @@ from fabinspect.inspectors.ars import files
 from fabinspect.inspectors.ars.hemisphere import SIZE, Array, pixel_centres
 from fabinspect.inspectors.ars.simulator.scatter import simulate
 from fabinspect.progress import track
-from fabinspect_training.ars.recipe import MAX_LEVELS, MIN_SCANS_A_LEVEL, ArsRecipe, Simulation
+from fabinspect_training.ars.recipe import MAX_LEVELS, ArsRecipe, Simulation
 from fabinspect_training.labels import Sample
 
+MIN_SCANS = 10
 EVERY_PIXEL_DEG = pixel_centres().reshape(-1, 2)
 
 
@@ -39,16 +39,16 @@ class Example:
 
 
 def gather(recipe: ArsRecipe, samples: Sequence[Sample]) -> list[Example]:
+    count = len(samples) or len(recipe.simulation.levels_percent) * recipe.simulation.images_per_level
+    if count < MIN_SCANS:
+        raise InputError(f"there are {count} scans to learn from, and a model needs at least {MIN_SCANS}")
     if not samples:
         _check_limit(recipe.simulation.levels_percent, recipe)
         return simulated(recipe.simulation, recipe.seed)
-    counts = Counter(map(level_of, samples))
-    if len(counts) > MAX_LEVELS:
-        raise InputError(f"vacancy_percent has {len(counts)} values: round it to at most {MAX_LEVELS} levels")
-    for level, count in counts.items():
-        if count < MIN_SCANS_A_LEVEL:
-            raise InputError(f"the level {level:g} % has {count} scans, and each needs {MIN_SCANS_A_LEVEL}")
-    _check_limit(list(counts), recipe)
+    levels = sorted(set(map(level_of, samples)))
+    if len(levels) > MAX_LEVELS:
+        raise InputError(f"vacancy_percent has {len(levels)} values: round it to at most {MAX_LEVELS} levels")
+    _check_limit(levels, recipe)
     return [_read(sample, recipe) for sample in track(samples, "Reading scans")]
 
 

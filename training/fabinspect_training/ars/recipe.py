@@ -1,8 +1,8 @@
 """The keys of an ARS recipe."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fabinspect.inspectors.ars.motion import Motion
 from fabinspect.inspectors.ars.settings import Detector, Limits, Method, Scan
@@ -12,7 +12,6 @@ from fabinspect.strict import Strict
 from fabinspect_training.trainers import Recipe
 
 MAX_LEVELS = 20
-MIN_SCANS_A_LEVEL = 5
 
 
 class Simulation(Strict):
@@ -21,7 +20,7 @@ class Simulation(Strict):
     levels_percent: list[Annotated[float, Field(ge=0, le=95)]] = Field(
         [0, 10, 20, 40, 60], min_length=2, max_length=MAX_LEVELS
     )
-    images_per_level: int = Field(200, ge=MIN_SCANS_A_LEVEL, le=2000)
+    images_per_level: int = Field(200, ge=1, le=2000)
     surface: Nanograss = Nanograss()
 
 
@@ -61,3 +60,9 @@ class ArsRecipe(Recipe):
     detector: Detector = Detector()
     simulation: Simulation = Simulation()
     paper: Paper = Paper()
+
+    @model_validator(mode="after")
+    def _paper_is_chosen(self) -> Self:
+        if "paper" in self.model_fields_set and self.method != "paper":
+            raise ValueError('the section [paper] has no effect without method = "paper"')
+        return self

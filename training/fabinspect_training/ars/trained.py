@@ -45,10 +45,7 @@ class Trained:
             f"Tells vacancy levels of {', '.join(f'{level:g}' for level in self.levels_percent)} % apart by "
             f"angle-resolved scatter, in at most {points} points, and fails a sample over "
             f"{recipe.limits.max_vacancy_percent:g} %.\n{METHOD_CARDS[recipe.method]}\n\n"
-            f"Built from {source}, whose mean reading is {self.mean_intensity:.3g}: readings must come in the "
-            "same units.\nA sample between two levels is given either."
+            f"Built from {source}, whose mean reading is {self.mean_intensity:.3g}. "
+            "Readings must come in the same units.\nA sample between two levels is given either."
         )
-        notes = [f"A scan has room for {points} points, fewer than scan.max_points."]
-        return Draft(
-            settings, {"model": self.graph}, card, self.arrays, notes * (points < recipe.scan.max_points)
-        )
+        return Draft(settings, {"model": self.graph}, card, self.arrays)

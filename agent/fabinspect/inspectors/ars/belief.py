@@ -10,7 +10,6 @@ from fabinspect.inspection import Verdict
 from fabinspect.inspectors.ars.hemisphere import Array
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
 
-FAMILIAR_ENOUGH = 0.9  # for a pass, and for stopping early at a fail
 SURELY_UNFAMILIAR = 0.995  # to stop at a review
 
 
@@ -29,9 +28,8 @@ class Belief:
     def strangeness(self) -> float:
         return float(self.unfamiliar.sum())
 
-    @property
-    def looks_familiar(self) -> bool:
-        return self.strangeness <= 1 - FAMILIAR_ENOUGH
+    def looks_familiar(self, settings: Settings) -> bool:
+        return self.strangeness <= settings.limits.max_unfamiliar_probability
 
     def chances(self, settings: Settings) -> tuple[float, float]:
         """That the sample is within the limit, and that it is over."""
@@ -42,18 +40,18 @@ class Belief:
         good, bad = self.chances(settings)
         if self.points < MIN_POINTS or self.strangeness > 1 / 2:
             return Verdict.REVIEW
-        if good >= settings.limits.pass_certainty and self.looks_familiar:
+        if good >= settings.limits.pass_certainty and self.looks_familiar(settings):
             return Verdict.PASS
         return Verdict.FAIL if bad >= settings.fail_certainty else Verdict.REVIEW
 
     def is_settled(self, before: "Belief", settings: Settings) -> bool:
-        """Whether the scan may stop early. A level must hold for two reports, as one lucky stroke can lift it."""
+        """Whether to stop early. A level must hold for two reports, as one lucky stroke can lift it."""
         if settings.scan.confidence is None or self.points < MIN_POINTS:
             return False
         if self.verdict(settings) is Verdict.REVIEW:
             return self.strangeness >= SURELY_UNFAMILIAR
         held = np.minimum(self.probabilities, before.probabilities).max()
-        return bool(held >= settings.scan.confidence) and self.looks_familiar
+        return bool(held >= settings.scan.confidence) and self.looks_familiar(settings)
 
 
 class Classifier(Protocol):

@@ -54,7 +54,10 @@ def read_image(path: Path) -> Array:
 
 
 def read_points(path: Path) -> ScatterReading:
-    table = read_table(path, required=COLUMNS)
+    try:
+        table = read_table(path, required=COLUMNS)
+    except InputError as error:
+        raise InputError(f"{error} (an ARS file is a table of points, or a TIFF image named .tif)") from None
     if not len(table):
         raise InputError(f"{path} has no points under its header")
     alpha_deg, beta_deg, intensity = map(table.numbers, COLUMNS)

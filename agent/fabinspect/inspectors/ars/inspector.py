@@ -47,7 +47,7 @@ class ScatterInspector:
         while not isinstance(reading, Signal):
             record.add(reading)
             reading = yield Step(findings=record.findings())
-        if reading is Signal.STOP or not len(record.intensity):
+        if reading is Signal.STOP:
             return record.cut_short(f"the tool stopped after {len(record.intensity)} points")
         return record.outcome()
 

@@ -24,8 +24,7 @@ def draw(outcome: Outcome) -> dict[str, Figure]:
 
 def _route(positions_deg: Array, intensity: Array, scan_s: float) -> Figure:
     figure = Figure(figsize=(6.5, 5.5), layout="constrained")
-    axes = figure.add_subplot(projection="polar", ylim=(0, 90), yticks=[30, 60, 90], rlabel_position=270)
-    axes.yaxis.set_major_formatter("θ {x:g}°")
+    axes = figure.add_subplot(projection="polar", rlabel_position=270)
     # Both axes move at once, so a hop is a straight line in alpha and beta and a curve from above.
     path_deg = np.linspace(positions_deg[:-1], positions_deg[1:], 12, axis=1).reshape(-1, 2)
     theta, phi = polar(path_deg).T
@@ -37,7 +36,8 @@ def _route(positions_deg: Array, intensity: Array, scan_s: float) -> Figure:
     axes.plot(
         phi[0], np.degrees(theta[0]), "o", color="tab:red", fillstyle="none", markersize=9, label="start"
     )
-    axes.legend(loc="lower left")
+    axes.set(ylim=(0, 90), yticks=[30, 60], yticklabels=["θ = 30°", "60°"])
+    figure.legend(loc="outside lower center", ncols=2)
     axes.set_title(f"Seen from above; the scan took {scan_s:.1f} s")
     figure.colorbar(dots, label="intensity", shrink=0.8)
     return figure

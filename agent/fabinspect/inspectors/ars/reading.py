@@ -20,6 +20,10 @@ class ScatterReading(Reading):
     intensity: Floats = Field(default_factory=lambda: np.empty(0))
     scan_s: float | None = Field(None, ge=0)  # since the scan began, by the tool's clock
 
+    @property
+    def asks_for_commands(self) -> bool:
+        return len(self.intensity) == 0
+
     @model_validator(mode="after")
     def _are_points(self) -> Self:
         count = len(self.intensity)

@@ -67,7 +67,8 @@ class Record:
             "vacancy_percent": Measure(findings["vacancy_percent"], high=settings.limits.max_vacancy_percent),
             "scan_s": Measure(findings["scan_s"]),
         }
-        misfit, doubt = 2 * belief.strangeness, float(np.clip(2 * (1 - max(belief.chances(settings))), 0, 1))
+        misfit = belief.strangeness / settings.limits.max_unfamiliar_probability
+        doubt = float(np.clip(2 * (1 - max(belief.chances(settings))), 0, 1))
         return Outcome(verdict, reason, cause, findings, measures, misfit, doubt, self._evidence())
 
     def _explain(self, verdict: Verdict) -> tuple[str, str]:
@@ -78,15 +79,15 @@ class Record:
             return "vacancies", f"{level:g} % of the rods are missing, and the limit is {limit:g} %"
         if belief.points < MIN_POINTS:
             return "unsure", "too few of the scan's points lie where this model needs them"
-        if belief.strangeness > 1 / 2:
+        if not belief.looks_familiar(settings):
             return "unfamiliar", (
-                "the scatter is unlike that of any level the model knows: "
+                f"the sample is {100 * belief.strangeness:.0f} % likely to be unfamiliar to the model: "
                 "look for clustered vacancies, other rods or a change in the laser's power"
             )
         good, bad = belief.chances(settings)
         return "unsure", (
             f"after {len(self.intensity)} points the sample is {100 * good:.1f} % likely to be good and "
-            f"{100 * bad:.1f} % to be over the limit, and a pass needs {100 * settings.limits.pass_certainty:g} %"
+            f"{100 * bad:.1f} % to be over the limit, which is too unsure for a verdict"
         )
 
     def _evidence(self) -> dict[str, Any]:

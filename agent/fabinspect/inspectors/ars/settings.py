@@ -24,6 +24,7 @@ class Limits(Strict):
     max_vacancy_percent: float = Field(ge=0, lt=100)
     pass_certainty: float = Field(0.99, ge=0.99, lt=1)
     fail_certainty: float | None = Field(None, gt=0.5, lt=1)
+    max_unfamiliar_probability: float = Field(0.1, gt=0, le=0.1)  # for a pass, and to stop early at a fail
 
 
 class Detector(Strict):

@@ -21,6 +21,7 @@ CELL_BETA_DEG = 20  # a cell is this long and one degree wide
 PROBE_POINTS = 200  # of a scan, kept unpooled to measure its noise
 MIN_CONTRAST = 0.01  # leaves room for what the smooth terms cannot follow
 ANY_PATTERN = smooth_covariance(shape_spread=2, gain_spread=5)
+ANY_LEVEL = smooth_covariance(shape_spread=0.5, gain_spread=1)  # about the pattern of all levels
 ANY_VARIATION = smooth_covariance(shape_spread=0.15, gain_spread=0.2)
 PRIOR_SCANS = 3  # the weight of a level's prior covariance, and of the prior that all levels share
 
@@ -61,7 +62,9 @@ def enlist(example: Example, usable: Array, speckle_deg: float, mean_intensity: 
 
 def learn(levels: Sequence[Sequence[Member]]) -> Population:
     everyone = [member for members in levels for member in members]
-    means, doubts = map(np.array, zip(*map(_level_pattern, levels), strict=True))
+    common, _ = _joint_pattern(everyone, np.zeros(TERMS), ANY_PATTERN)
+    patterns = [_joint_pattern(members, common, ANY_LEVEL) for members in levels]
+    means, doubts = map(np.array, zip(*patterns, strict=True))
     for members, mean in zip(levels, means, strict=True):
         for member in members:
             member.terms = mean.copy()
@@ -90,14 +93,21 @@ def _pool(scans: Sequence[Located]) -> Located:
     return Located(np.c_[alpha, beta], Points(mean, total[total > 0]))
 
 
-def _level_pattern(members: Sequence[Member]) -> tuple[Array, Array]:
-    """The pattern of all a level's scans together, and its covariance."""
+def _patterns(cells: Located, mean: Array, root: Array) -> Patterns:
+    terms = basis(cells.positions_deg)
+    return Patterns((terms @ mean)[None], (terms @ root)[None])
+
+
+def _joint_pattern(
+    members: Sequence[Member], prior_mean: Array, prior_covariance: Array
+) -> tuple[Array, Array]:
+    """The pattern of these scans taken together, and its covariance."""
     cells = _pool([member.cells for member in members])
     darkest = -min(0, cells.points.intensity.min())  # the size of any additive noise
-    noise, root = DetectorNoise(np.array([darkest]), np.ones(1)), np.sqrt(ANY_PATTERN)
-    patterns = Patterns(np.zeros((1, 1)), (basis(cells.positions_deg) @ root)[None])
+    noise, root = DetectorNoise(np.array([darkest]), np.ones(1)), np.sqrt(prior_covariance)
+    patterns = _patterns(cells, prior_mean, root)
     (factors,), (precision,) = refine(patterns, cells.points, noise, np.zeros((1, TERMS)), steps=20)
-    return root @ factors, root @ np.linalg.solve(precision, root)
+    return prior_mean + root @ factors, root @ np.linalg.solve(precision, root)
 
 
 def _refit(members: Sequence[Member], mean: Array, covariance: Array) -> tuple[Array, Array]:
@@ -105,14 +115,14 @@ def _refit(members: Sequence[Member], mean: Array, covariance: Array) -> tuple[A
     root = np.linalg.cholesky(covariance)
     whiten, doubt = np.linalg.inv(root), np.zeros_like(covariance)
     for member in members:
-        terms = basis(member.cells.positions_deg)
-        patterns = Patterns((terms @ mean)[None], (terms @ root)[None])
+        patterns = _patterns(member.cells, mean, root)
         start = whiten @ (member.terms - mean)
         (factors,), (precision,) = refine(patterns, member.cells.points, member.noise, start[None], steps=1)
         member.terms = mean + root @ factors
         doubt += np.linalg.inv(precision)
     fitted = np.array([member.terms for member in members])
-    return fitted.mean(axis=0), len(members) * np.cov(fitted.T, bias=True) + root @ doubt @ root.T
+    mean = fitted.mean(axis=0)
+    return mean, (fitted - mean).T @ (fitted - mean) + root @ doubt @ root.T
 
 
 def _measure_noise(members: Sequence[Member], contrast: float) -> float:

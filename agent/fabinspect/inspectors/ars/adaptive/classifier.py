@@ -12,9 +12,11 @@ from fabinspect.inspectors.ars.belief import Belief
 from fabinspect.inspectors.ars.hemisphere import Array, pixel, polar
 from fabinspect.inspectors.ars.settings import Settings
 
-VERDICT_STAKES = 3  # of mistaking a good sample for any other, against 1 for a wrong level
+# Against 1 for a wrong level: mistaking a good sample for any other, and a bad one for an unfamiliar one.
+PASS_STAKES, REVIEW_STAKES = 3, 0.3
 MAX_SPECKLES = 1000  # past this a scan would resolve the model's own small errors, and look unfamiliar
 MAX_FITTED_POINTS = 8000
+ABSURD = 1e5  # mean intensities; a larger reading is no less familiar, and would break the arithmetic
 
 
 class AdaptiveClassifier:
@@ -36,7 +38,7 @@ class AdaptiveClassifier:
             used = np.random.default_rng(0).choice(used, MAX_FITTED_POINTS, replace=False)
         weight = speckle_weights(positions_deg[used], self._speckle_deg)
         weight /= max(1, weight.sum() / MAX_SPECKLES)
-        points = Points(intensity[used] / self._mean_intensity, weight)
+        points = Points(np.clip(intensity[used] / self._mean_intensity, -ABSURD, ABSURD), weight)
         posterior = infer(self._patterns(positions_deg[used]), self._prior.ravel(), points, self._contrast)
         familiar, *unfamiliar = np.exp(posterior.log_probability).reshape(self._prior.shape)
         return Belief(familiar, sum(unfamiliar), len(used), partial(self._planner.next_stroke, posterior))
@@ -50,5 +52,7 @@ def _stakes(varieties: int, over_limit: Array) -> Array:
     """What it costs to mistake one hypothesis for another. Unfamiliar samples all end in review."""
     familiar = np.repeat(np.arange(varieties) == 0, len(over_limit))
     good = familiar & ~np.tile(over_limit, varieties)
-    stakes = np.where(good[:, None] != good, VERDICT_STAKES, 1)
+    stakes = np.select(
+        [good[:, None] != good, familiar[:, None] != familiar], [PASS_STAKES, REVIEW_STAKES], 1
+    )
     return np.asarray(stakes * (familiar[:, None] | familiar) * (1 - np.eye(len(good))))

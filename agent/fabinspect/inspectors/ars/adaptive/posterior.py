@@ -13,7 +13,7 @@ from fabinspect.inspectors.ars.hemisphere import Array
 
 NOISE_ROUNDS = 2
 NEWTON_STEPS = 3
-LOG_RANGE = 30  # keeps the exponential finite on absurd readings
+LOG_RANGE = 25  # keeps the exponential finite on absurd readings
 
 
 class Patterns(NamedTuple):

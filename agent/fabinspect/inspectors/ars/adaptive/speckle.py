@@ -40,14 +40,14 @@ class NoiseChoice:
         sigma, extra = (grid.reshape(-1, 1) for grid in np.meshgrid(SIGMAS, EXTRA_VARIANCES))
         self.candidates = DetectorNoise(sigma, contrast + extra * (1 + contrast))
         self._weight, self._shape = points.weight, 1 / self.candidates.contrast
-        self._scale = sigma / np.sqrt(self._shape)
-        self._x = points.intensity / self._scale
+        scale = sigma / np.sqrt(self._shape)
+        self._x, self._unit = points.intensity / scale, self._shape * scale
         log_base = (
             2 * loggamma((self._shape + 1j * self._x) / 2).real
             + np.pi / 2 * self._x
             + self._shape * np.log(2)
             - gammaln(self._shape)
-            - np.log(4 * np.pi * self._scale)
+            - np.log(4 * np.pi * scale)
         )
         prior = np.full(len(sigma), (1 - QUIET_PRIOR) / (len(sigma) - 1))
         prior[0] = QUIET_PRIOR
@@ -55,9 +55,11 @@ class NoiseChoice:
 
     def log_joint(self, mean: Array) -> Array:
         """Of the scan and each candidate: from (hypothesis, point) to (hypothesis, candidate)."""
-        ratio = mean[:, None] / (self._shape * self._scale)
-        log_tilt = self._x * np.arctan2(1, ratio) + self._shape / 2 * np.log1p(ratio**2)
-        return np.asarray(self._log_base - log_tilt @ self._weight)
+        # This is most of a step's work, and single precision is ample for it.
+        mean, x, weight, unit = (a.astype(np.float32) for a in (mean, self._x, self._weight, self._unit))
+        ratio = mean[:, None] / unit
+        log_tilt = (x * np.arctan(1 / ratio)) @ weight + self._shape.T / 2 * (np.log1p(ratio**2) @ weight)
+        return np.asarray(self._log_base - log_tilt)
 
 
 def speckle_weights(positions_deg: Array, speckle_deg: float) -> Array:

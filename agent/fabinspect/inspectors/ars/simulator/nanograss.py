@@ -1,10 +1,11 @@
 """Samples of upright rods on a jittered square lattice, with some rods missing."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.ndimage import gaussian_filter
 
 from fabinspect.inspectors.ars.hemisphere import Array
@@ -40,6 +41,12 @@ class Nanograss(Strict):
     height_spread_percent: float = Field(10, ge=0, le=25)
     cluster_um: float = Field(0, ge=0, le=5)  # above 0, rods go missing in patches of about this size
     variation: Variation = Variation()
+
+    @model_validator(mode="after")
+    def _rods_fit(self) -> Self:
+        if 2 * self.radius_nm > self.pitch_nm:
+            raise ValueError("the rods overlap: radius_nm must be at most half of pitch_nm")
+        return self
 
 
 @dataclass(frozen=True)
