@@ -69,6 +69,13 @@ def test_a_row_a_measurement_with_each_layer_and_no_formula(line):
         assert [row[column] for row in odd] == ODD_NAMES + [f"'{text}" for text in FORMULAS]
 
 
+def test_layers_stay_together_when_stacks_differ(line):
+    for layers in (1, 3):
+        line.measure(findings={"thickness_nm": [1.0] * layers, "residual": 0.1})
+
+    assert list(as_csv(line)[0])[-4:] == ["thickness_nm_1", "thickness_nm_2", "thickness_nm_3", "residual"]
+
+
 def test_filters_match_text_exactly_and_go_on_past_a_batch(line):
     for lot in [*ODD_NAMES, "12"]:
         line.measure(lot=lot, wafer="07", measured_at="2027-01-02T10:00:00Z")

@@ -2,7 +2,9 @@
 
 import csv
 import marshal
+import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
@@ -31,12 +33,21 @@ def write(results: Iterable[Result], out: TextIO) -> int:
             waiting.write(len(packed).to_bytes(4) + packed)
             count += 1
         waiting.seek(0)
+        headings = _grouped(columns)
         table = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-        table.writerow(map(safe, columns))
+        table.writerow(map(safe, headings))
         for _ in range(count):
             row = marshal.loads(waiting.read(int.from_bytes(waiting.read(4))))
-            table.writerow(map(row.get, columns))
+            table.writerow(map(row.get, headings))
     return count
+
+
+def _grouped(columns: Iterable[str]) -> list[str]:
+    """The layers of a list stay together, even if a later result brought more."""
+    groups = defaultdict(list)
+    for column in columns:
+        groups[re.sub(r"_\d+$", "", column)].append(column)
+    return [column for group in groups.values() for column in group]
 
 
 def _row(result: Result) -> dict[str, Any]:
