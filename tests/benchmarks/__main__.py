@@ -9,7 +9,18 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-QUICK = ("film", "ars", "frames", "layout", "interfaces", "throughput", "console")
+QUICK = (
+    "film",
+    "ars",
+    "frames",
+    "layout",
+    "interfaces",
+    "throughput",
+    "line",
+    "console",
+    "retraining",
+    "readers",
+)
 
 
 def duration(seconds):

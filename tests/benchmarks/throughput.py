@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from fabinspect.inspectors.film.simulator import ideal_spectrum
+from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.simulator import Fab
+from fabinspect.inspectors.film.stack import Stack
 from fabinspect.offline import Model
 from fabinspect.protocol.codec import Codec, encode
 from fabinspect.protocol.topics import Topic
@@ -24,10 +26,12 @@ TOPICS = {Codec.JSON: Topic.MEASUREMENT, Codec.MSGPACK: Topic.MEASUREMENT_MSGPAC
 
 def spectrum_fields(model, wavelengths=991):
     """A noisy spectrum of the model's design, as psi and delta with the digits that an instrument gives."""
-    inspector = Model(model).inspector
-    wavelength_nm = np.linspace(*inspector.settings.wavelength_nm, wavelengths).round(3)
-    ncs = ideal_spectrum(inspector.stack, inspector.settings, wavelength_nm).ncs()
-    n, c, s = ncs + np.random.default_rng(0).normal(0, 0.001, ncs.shape)
+    loaded, rng = Model(model), np.random.default_rng(0)
+    settings = loaded.inspector.settings
+    wavelength_nm = np.linspace(*settings.wavelength_nm, wavelengths).round(3)
+    fab = Fab(Stack.of(settings, loaded.bundle.arrays), Grid.of(settings, wavelength_nm), rng)
+    wafer = fab.wafer(rng)
+    n, c, s = fab.measure(wafer, fab.site(wafer, rng), rng).ncs()
     psi_deg, delta_deg = np.degrees([np.arctan2(np.hypot(c, s), n) / 2, np.arctan2(s, c)]).round(4)
     return {"angle_deg": 65.0, "wavelength_nm": wavelength_nm, "psi_deg": psi_deg, "delta_deg": delta_deg}
 

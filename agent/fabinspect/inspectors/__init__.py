@@ -1,8 +1,9 @@
-"""The kinds of tool. Each is a folder with the same five modules, imported only when needed."""
+"""The kinds of tool. Each is a folder with the same six modules, imported only when needed."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
@@ -13,6 +14,8 @@ from fabinspect.inspection import Inspector, Outcome, Playback, Reading
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from numpy.random import Generator
+
+    from fabinspect.quality.labels import Form
 
 
 class ReadingModule(Protocol):
@@ -51,6 +54,12 @@ class PicturesModule(Protocol):
     def draw(self, outcome: Outcome) -> Mapping[str, "Figure"]: ...
 
 
+class LabelsModule(Protocol):
+    """`labels.py`: what the labels for one of the kind's bundles are made of."""
+
+    def form(self, bundle: Bundle) -> "Form": ...
+
+
 class DemoModule(Protocol):
     """`demo.py`: a simulated tool for the kind's shipped models."""
 
@@ -85,6 +94,11 @@ class Kind:
     def attachments(self, outcome: Outcome) -> Mapping[str, bytes]:
         attach = getattr(self.pictures, "attachments", None)
         return attach(outcome) if attach else {}
+
+    def form(self, bundle: Bundle) -> "Form":
+        if find_spec(f"{self.package}.labels") is None:
+            raise InputError(f"the kind {bundle.manifest.kind} takes no labels, since it has no labels.py")
+        return cast(LabelsModule, self._module("labels")).form(bundle)
 
     @property
     def demo(self) -> DemoModule:

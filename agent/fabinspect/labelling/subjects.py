@@ -8,7 +8,7 @@ from pathlib import Path
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
 from fabinspect.inspection import Verdict
-from fabinspect.inspectors.forms import form_of
+from fabinspect.inspectors import kind_named
 from fabinspect.protocol.replies import Result
 from fabinspect.quality.labels import Form, Label
 from fabinspect.store import shelf
@@ -45,7 +45,8 @@ class Subjects:
 
     def form(self, sha256: str) -> Form:
         if sha256 not in self._forms:
-            self._forms[sha256] = form_of(Bundle(shelf.folder(self._state_dir, sha256)))
+            bundle = Bundle(shelf.folder(self._state_dir, sha256))
+            self._forms[sha256] = kind_named(bundle.manifest.kind).form(bundle)
         return self._forms[sha256]
 
     def by_key(self, key: int) -> Subject:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from fabinspect.inspectors.forms import form_of
 from fabinspect.quality.health import SMALL_MISFIT
 from fabinspect_training.labels import Sample
 from fabinspect_training.qualification.trial import Trial
@@ -18,7 +17,9 @@ MIN_RATIO = 2
 def since_last_change(history: Trial) -> list[Sample]:
     """`history` is one model on wafers in the order of measuring. A change steps its misfit or error."""
     misfits = _by_wafer(history, [outcome.misfit for _, outcome in history.cases], SMALL_MISFIT)
-    errors = _by_wafer(history, history.assessment.errors, form_of(history.model.bundle).small_error)
+    errors = _by_wafer(
+        history, history.assessment.errors, history.model.kind.form(history.model.bundle).small_error
+    )
     start = max(latest_step(misfits), latest_step(errors))
     return [history.cases[index].sample for wafer in history.wafers[start:] for index in wafer]
 

@@ -4,7 +4,6 @@ import math
 from functools import partial
 from statistics import fmean, median
 
-from fabinspect.inspectors.forms import form_of
 from fabinspect.quality.alarms import Concern
 from fabinspect.quality.health import Health, HealthLimits, Vitals, diagnose
 from fabinspect.service.lane import Commons
@@ -66,7 +65,7 @@ class Checkup:
         vitals = take_vitals(Casebook(db, self._tool, model.bundle.sha256), self._limits)
         if vitals.label_error is None:
             return mark, diagnose(vitals, self._limits, 0, "", before)
-        form = form_of(model.bundle)
+        form = model.kind.form(model.bundle)
         return mark, diagnose(vitals, self._limits, form.small_error, form.error_unit, before)
 
 
