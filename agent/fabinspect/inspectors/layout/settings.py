@@ -16,7 +16,7 @@ class Settings(Strict):
     method: Method
     tone: Tone
     process: Process
-    wall_bias_nm: float = 0  # how far the process moves a lone wall after development
+    wall_bias_nm: float  # how far the process moves a lone wall after development
     hotspot_probability: float
     coverage: float  # of the image's intervals
     max_density: float  # the most that it was trained on
