@@ -37,6 +37,8 @@ def learn(
     per_scan = in_parallel(partial(_sightings, tool, bank, templates), labelled, "Measuring labelled bridges")
     sightings = [sighting for each in per_scan for sighting in each]
     learned, notes = templates.copy(), []
+    if not sightings and any(labels_of(sample) for sample in samples):
+        notes.append(f"No label has the class {' or '.join(BRIDGES)}, so the templates are the recipe's.")
     for index, kind in enumerate(BRIDGES):
         if seen := [sighting for sighting in sightings if sighting.label.kind == kind]:
             learned[index] = _posterior(templates, index, seen, widths)
