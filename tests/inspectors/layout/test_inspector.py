@@ -15,7 +15,7 @@ from fabinspect.inspectors.layout.geometry import Layer, write
 from fabinspect.inspectors.layout.grid import Grid
 from fabinspect.inspectors.layout.inspector import LayoutInspector
 from fabinspect.inspectors.layout.simulator import grating
-from tests.inspectors.layout.layouts import array_of, flat, inspect, saved, shipped, tally
+from tests.inspectors.layout.layouts import array_of, flat, inspect, new_layout, saved, shipped, tally
 
 GAP_AND_NECK = [(0, 0, 200, 60), (204, 0, 400, 60), (400, 28, 450, 32), (450, 0, 600, 60)]
 
@@ -177,24 +177,32 @@ def test_threads_and_travelling_tasks_change_nothing():
         assert hotspots(content, inspector=inspector) == hotspots(content)
 
 
-def test_faults_planted_in_a_real_layout_are_its_only_hotspots(data):
-    layout = db.Layout()
-    layout.read(data / "layout/hotspots/testcase2.oas")
-    shapes = layout.top_cell().shapes(layout.layer(1000, 0))
-    wires = [s for s in shapes.each() if s.is_box() and s.box.width() > 200 and s.box.height() < 70][::9]
-    faults = []
-    for index, wire in enumerate(wires):
-        whole, (x, y) = wire.box, (wire.box.center().x, wire.box.center().y)
-        half = 20 if index % 2 else 2
-        wire.box = db.Box(whole.left, whole.bottom, x - half, whole.top)
-        shapes.insert(db.Box(x + half, whole.bottom, whole.right, whole.top))
-        if index % 2:
-            shapes.insert(db.Box(x - half, y - 2, x + half, y + 2))
-        faults.append((x, y, "pinch" if index % 2 else "bridge"))
-    found, elsewhere = tally(faults, hotspots(saved(layout), layer="1000/0"))
-    assert len(faults) >= 20
-    assert found >= 0.9 * len(faults)
-    assert elsewhere <= len(faults) / 10
+@pytest.mark.parametrize(
+    ("name", "layer"),
+    [("layouts/srambank_32b.gds", 19), ("layouts/gcd_45nm.gds", 11), ("hotspots/testcase3.oas", 1000)],
+)
+def test_faults_planted_in_a_real_layout_are_its_only_hotspots(data, name, layer):
+    layout, rng = db.Layout(), np.random.default_rng(5)
+    layout.read(data / "layout" / name)
+    metal, nm = (
+        db.Region(layout.top_cell().begin_shapes_rec(layout.layer(layer, 0))),
+        round(1e-3 / layout.dbu),
+    )
+    wires = list(metal.width_check(80 * nm, False, db.Metrics.Projection, min_projection=90 * nm).each())
+    faults, cuts = [], db.Region()
+    for wire in (wires[index] for index in rng.permutation(len(wires))[:1000]):
+        middle, kind = wire.bbox().center(), ("bridge", "pinch")[len(faults) % 2]
+        if len(faults) < 100 and all(
+            np.hypot(middle.x / nm - x, middle.y / nm - y) > 400 for x, y, _ in faults
+        ):
+            along = db.Trans(int(wire.first.dx() == 0), False, middle.x, middle.y)
+            length = nm * (4 if kind == "bridge" else int(rng.integers(24, 60)))
+            neck = db.Region(db.Box(length, 4 * nm) if kind == "pinch" else db.Box())
+            cuts += (db.Region(db.Box(length, 80 * nm)) - neck).transformed(along) & db.Region(wire.bbox())
+            faults.append((middle.x / nm, middle.y / nm, kind))
+    planted = new_layout(1 / nm)
+    planted.create_cell("TOP").shapes(planted.layer(1, 0)).insert(metal - cuts)
+    assert tally(faults, hotspots(saved(planted))) == (100, 0)
 
 
 def test_klayout_reads_the_markers_and_the_pictures_draw(tmp_path):

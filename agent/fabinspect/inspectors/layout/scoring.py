@@ -52,7 +52,12 @@ class Scorer:
     def risk(self, cover: Map, density: float, halo_cells: int) -> Map:
         """The probability of having failed, by class, stage and cell."""
         pixels, cells = risk_fields(cover, density, self.settings.process, halo_cells)
-        return as_map(self.network(pixels[None], cells[None])[0][0])
+        risk = self.network(pixels[None], cells[None])[0][0]
+        if risk[:, -1].max() > self.settings.hotspot_probability / 2:
+            # A second look from the far side: a failure is the same there, and the network's slips are not.
+            again = self.network(_half_turn(pixels)[None], _half_turn(cells)[None])[0][0]
+            risk = (risk + _half_turn(again)) / 2
+        return as_map(risk)
 
     def __call__(self, tile: Tile, thumbnail_cells: int) -> Scored:
         cover = tile.cover * np.float32(1 / FULL)
@@ -67,6 +72,10 @@ class Scorer:
         ]
         found = fragments(ringed, self.settings.hotspot_probability)
         return Scored(found, float(worst.max()), (int(row), int(column)), as_bytes(np.array(thumbnail)))
+
+
+def _half_turn(maps: Map) -> Map:
+    return as_map(maps[..., ::-1, ::-1])
 
 
 def as_bytes(shares: np.ndarray) -> NDArray[np.uint8]:
