@@ -1,9 +1,11 @@
 """Both ends of the dialogue in memory, with the toy kind."""
 
+import math
+
 import pytest
 
 from fabinspect.errors import InputError
-from fabinspect.inspection import drive, replay
+from fabinspect.inspection import Measure, Outcome, Verdict, drive, replay
 from fabinspect.offline import Model
 from tests.toy.files import arm
 from tests.toy.reading import Toy
@@ -47,3 +49,12 @@ def test_a_file_that_turns_bad_halfway_is_invalid(adder):
 
     outcome = drive(adder, cut())
     assert (outcome.verdict, outcome.reason) == ("invalid", "the file is cut")
+
+
+@pytest.mark.parametrize("number", [math.nan, math.inf])
+@pytest.mark.parametrize("key", ["measures", "misfit"])
+def test_what_is_no_number_turns_a_pass_invalid_and_leaves_a_failure_standing(key, number):
+    found = {key: {"total": Measure(number)} if key == "measures" else number}
+
+    assert Outcome(Verdict.PASS, **found).vetted().verdict == "invalid"
+    assert Outcome(Verdict.FAIL, **found).vetted() == Outcome(Verdict.FAIL)

@@ -6,9 +6,10 @@ online score. Whoever drives it owns the clock and the order.
 """
 
 import logging
+import math
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -91,6 +92,17 @@ class Outcome:
     def incomplete(cls, reason: str, cause: str = "incomplete") -> "Outcome":
         return cls(Verdict.INCOMPLETE, reason, cause)
 
+    def vetted(self) -> "Outcome":
+        """NaN breaks no limit, so it would pass, and JSON has no way to write it or infinity."""
+        measures = {name: measure for name, measure in self.measures.items() if math.isfinite(measure.value)}
+        has_misfit = math.isfinite(self.misfit or 0)
+        unusable = [name for name in self.measures if name not in measures] + ["misfit"] * (not has_misfit)
+        if not unusable:
+            return self
+        if self.verdict is Verdict.PASS:
+            return self.invalid(f"the reading gives no finite {unusable[0]}")
+        return replace(self, measures=measures, misfit=self.misfit if has_misfit else None)
+
 
 R = TypeVar("R", bound=Reading)
 
@@ -118,7 +130,7 @@ class Dialogue(Generic[R]):
         try:
             self.state = self._inspection.send(message)
         except StopIteration as stop:
-            self.state = stop.value
+            self.state = stop.value.vetted()
         except InputError as error:
             self.state = Outcome.invalid(error)
         return self.state

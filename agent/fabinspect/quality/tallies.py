@@ -68,7 +68,7 @@ def lot_mean(wafers: Iterable[Tally]) -> float:
 
 def inspected_cm2(findings: Mapping[str, Any]) -> float | None:
     area_cm2: float = (findings.get("area_um2") or 0) * findings.get("scanned_fraction", 1) * CM2_PER_UM2
-    return area_cm2 or None
+    return area_cm2 if 1 / MAX_VALUE < area_cm2 < MAX_VALUE else None
 
 
 def capability(tally: Tally) -> tuple[float | None, float | None]:

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from fabinspect.inspection import Verdict
+from fabinspect.quality.tallies import MAX_VALUE
 from fabinspect.store.database import Database
 
 MAX_ROWS = 20_000  # read for one window, however many measurements a wafer has
@@ -74,7 +75,7 @@ class Casebook:
 
 
 def _wafer(sites: list[tuple[str, float | None]]) -> Wafer:
-    misfits = [misfit for _, misfit in sites if misfit is not None]
+    misfits = [min(misfit, MAX_VALUE) for _, misfit in sites if misfit is not None]
     return Wafer(
         fmean(misfits) if misfits else None, fmean(verdict == Verdict.REVIEW for verdict, _ in sites)
     )
