@@ -7,6 +7,7 @@ import time
 
 import msgpack
 
+from fabinspect.store.database import connect
 from tests.system.havoc import query
 from tests.system.rig import eventually, fabinspect
 from tests.toy.reading import Toy
@@ -79,3 +80,14 @@ def test_retention_drops_by_size_and_age_and_spares_an_open_alarm(new_agent, bys
     agent.start()
     eventually(lambda: query(agent.state_dir, "SELECT id FROM results") == [("failed",)])
     assert with_raw_input() == {"failed"}
+
+
+def test_a_record_that_a_chore_cannot_use_does_not_stop_the_scoring(new_agent, bystander, toy):
+    agent = new_agent({"t": toy}).start()
+    bystander.ask("t", {"id": "bad", "value": 500})
+    with contextlib.closing(connect(agent.state_dir, writable=True)) as db:
+        db.execute("UPDATE alarms SET shelved_until = 0, body = 'damaged'")
+
+    eventually(lambda: "cannot chart lots and end shelvings" in agent.log or agent.process.poll())
+
+    assert bystander.ask("t", {"id": "good", "value": 1})["verdict"] == "pass"

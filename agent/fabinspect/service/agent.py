@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from fabinspect.protocol.topics import Topic
+from fabinspect.service.chores import Chore
 from fabinspect.service.config import Config
 from fabinspect.service.housekeeping import keep_house
 from fabinspect.service.lane import Commons, Lane
@@ -107,11 +108,12 @@ class Agent:
             await self.journal.write(partial(outbox.confirm, keys=confirmed))
 
     async def _tick(self) -> None:
+        supervising = Chore("chart lots and end shelvings")
         while True:
             await asyncio.sleep(TICK_S)
             for lane in self.lanes.values():
                 lane.tick()
-            with contextlib.suppress(*DISK_ERRORS):  # the lanes report it, and it stays due
+            with supervising.attempt():
                 await self.journal.write(partial(self.supervisor.on_tick, now=time.time()))
 
     def _on_outgoing(self, messages: list[outbox.Outgoing]) -> None:

@@ -1,24 +1,23 @@
 """Keeping the state folder within its limits."""
 
 import asyncio
-import logging
 import shutil
 import time
 from functools import partial
 
+from fabinspect.service.chores import Chore
 from fabinspect.service.metrics import Metrics
 from fabinspect.store import retention
-from fabinspect.store.journal import DISK_ERRORS, Journal
+from fabinspect.store.journal import Journal
 from fabinspect.store.retention import Retention
 
 EVERY_S = 5
 
-log = logging.getLogger(__name__)
-
 
 async def keep_house(journal: Journal, limits: Retention, metrics: Metrics) -> None:
+    housekeeping = Chore("apply retention")
     while True:
-        try:
+        with housekeeping.attempt():
             while (
                 files := await journal.write(partial(retention.prune, retention=limits, now=time.time()))
             ) is not None:
@@ -26,6 +25,4 @@ async def keep_house(journal: Journal, limits: Retention, metrics: Metrics) -> N
             metrics.store_bytes.labels("raw").set(await journal.read(retention.raw_bytes))
             metrics.store_bytes.labels("journal").set(await journal.read(retention.journal_bytes))
             metrics.disk_free.set(shutil.disk_usage(journal.state_dir).free)
-        except DISK_ERRORS as error:
-            log.warning("cannot apply retention: %s", error)
         await asyncio.sleep(EVERY_S)

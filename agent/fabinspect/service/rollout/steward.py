@@ -1,7 +1,6 @@
 """The one place where a tool's models change: check and warm, then record, then swap."""
 
 import asyncio
-import contextlib
 import logging
 from collections.abc import Mapping
 from functools import partial
@@ -9,6 +8,7 @@ from functools import partial
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
 from fabinspect.quality.audit import Signature
+from fabinspect.service.chores import Chore
 from fabinspect.service.lane import Commons, Lane
 from fabinspect.service.models import Models, WarmModel
 from fabinspect.service.rollout.checkup import Checkup, HealthGauges
@@ -60,10 +60,11 @@ class Steward:
                 self._shadows[tool] = self._new_shadow(tool, shadow.sha256)
                 self._shadows[tool].follow(change)
             self._shadowed.labels(tool).set(bool(shadow))
+        chores = {tool: Chore(f"check the health of {tool}'s model") for tool in lanes}
         try:
             while True:
                 for tool, lane in lanes.items():
-                    with contextlib.suppress(*DISK_ERRORS):  # the lanes report it, and it stays due
+                    with chores[tool].attempt():
                         await self.checkups[tool].update(lane.model)
                 await asyncio.sleep(CHECKUP_EVERY_S)
         finally:
