@@ -11,6 +11,8 @@ from fabinspect.service.sequence import Sequence
         ([1, 4, 2, 3, 5], []),
         ([2, 1, 3], []),  # the very first was resent
         ([99, 5, 100], []),  # one came after it was given up
+        ([99, 5, 6, 100], []),  # and so did two
+        ([99, 5, 6, 101], [(100, 100)]),
         ([99, 0, 1, 2], []),  # the tool counts anew
         ([99, 0, 1, 3], [(2, 2)]),
     ],

@@ -101,6 +101,20 @@ def test_a_repeat_gets_the_stored_result_and_other_data_is_refused(new_agent, by
     assert bystander.ask("t", message) == first
 
 
+def test_a_tool_stuck_on_one_id_alarms_for_each_new_measurement(new_agent, bystander, toy):
+    agent = new_agent({"t": toy}).start()
+    for value in (1, 2):
+        bystander.ask("t", {"id": "a", "value": value})
+    first = bystander.wait("alarm")["alarm_id"]
+    agent.http.post("/api/alarms/clear", json={"alarm_ids": [first], "who": "shift B", "why": "seen"})
+
+    for value, lot in [(2, None), (500, "B"), (None, "end")]:
+        bystander.ask("t", {"id": "a" if value else lot, "value": value} | ({"lot": lot} if lot else {}))
+
+    bystander.wait("alarm", lot="end")
+    assert [alarm["lot"] for alarm in bystander.heard("alarm", event="raised")] == [None, "B", "end"]
+
+
 def test_send_says_when_nobody_answers_and_when_a_file_is_missing(new_agent, toy, tmp_path):
     new_agent({"t": toy}).start()
     elsewhere = new_agent({"t": toy, "other": toy})

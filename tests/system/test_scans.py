@@ -127,3 +127,43 @@ def test_a_message_that_kills_the_agent_is_set_aside_with_an_alarm(new_agent, by
     assert "set aside" in bystander.wait("result", id="poison", verdict="invalid")["reason"]
     assert bystander.wait("alarm")["lot"] == "L"
     assert bystander.wait("result", id="next")["verdict"] == "pass"
+
+
+def test_closing_a_scan_that_has_passed_is_no_alarm(new_agent, bystander, toy):
+    new_agent({"t": toy}).start()
+    for part, data in enumerate([{}, {"value": 10}, {"value": 20}, {"value": 30}]):
+        bystander.send("t", {"id": "s", "part": part, **data})
+    passed = bystander.wait("result", verdict="pass")
+
+    assert bystander.ask("t", {"id": "s", "part": 4, "last": True}) == passed
+    assert not bystander.heard("alarm")
+    assert bystander.ask("t", {"id": "s", "part": 4, "value": 500})["verdict"] == "invalid"
+
+
+def test_a_reading_that_was_never_inspected_prevents_a_pass(new_agent, bystander, toy):
+    new_agent({"t": toy}).start()
+    for scan, early in [("unseen", {"value": 500}), ("closed", {"last": True})]:
+        bystander.send("t", {"id": scan, "part": 1, **early})
+        bystander.send("t", {"id": scan, "part": 0, "value": 1, "last": True})
+
+    assert "part 1 lies beyond" in str(bystander.wait("result", id="unseen")["reason"])
+    assert bystander.wait("result", id="closed")["verdict"] == "pass"
+
+
+def test_a_repeat_under_a_new_number_leaves_no_gap(new_agent, bystander, toy):
+    new_agent({"t": {"model": toy, "stall_seconds": 0.2}}).start()
+    for name, number in [("a", 1), ("b", 2), ("a", 3), ("c", 4), ("a", 1), ("b", 2), ("d", 6)]:
+        bystander.send("t", {"id": name, "value": 1, "sequence": number})
+
+    assert bystander.wait("alarm", cause="gap")["reason"].startswith("measurement 5 of")
+
+
+def test_a_measure_that_is_no_number_never_passes_and_breaks_no_page(new_agent, bystander, toy):
+    agent = new_agent({"t": toy}).start()
+    for scan, value in [("low", -1.7e308), ("high", 1.7e308)]:
+        for part in range(2):
+            bystander.send("t", {"id": scan, "lot": "L\0", "part": part, "value": value, "last": part == 1})
+
+    assert [bystander.wait("result", id=scan)["verdict"] for scan in ("low", "high")] == ["invalid", "fail"]
+    for page in ["/metrics", "/api/tools", "/api/results/1", "/api/results/2", "/api/export/csv?lot=L%00"]:
+        assert agent.http.get(page).status_code == 200

@@ -37,6 +37,13 @@ class Message(NamedTuple):
         # A bare id opens a steered scan; anything else without a part number is a whole measurement.
         return self.envelope.last or (self.envelope.part is None and bool(self.data or self.envelope.piece))
 
+    @property
+    def only_closes(self) -> bool:
+        """Whether it ends a scan and carries nothing to inspect."""
+        envelope = self.envelope
+        is_empty = not (self.data or self.problem or envelope.fault) and envelope.piece is None
+        return envelope.last and envelope.number > 0 and is_empty
+
 
 def to_msgpack(value: object) -> bytes:
     packed: bytes = msgpack.packb(value, default=_plain)
@@ -97,8 +104,7 @@ class Assembler:
         if envelope.piece is None:
             if self._pieces:
                 raise InputError(f"part {envelope.number} should carry the next piece of a reading")
-            only_closes = envelope.last and envelope.number > 0 and not data
-            return None if only_closes else validate(self._reading, data)
+            return None if message.only_closes else validate(self._reading, data)
         if data or (envelope.more and message.is_last):
             raise InputError("a piece comes with no other data, and the last part cannot promise more")
         self._pieces += envelope.piece

@@ -52,6 +52,12 @@ class Concern:
     wafer: str | None = None
     verdict: Verdict | None = None
     chart: int | None = None
+    digest: bytes = b""  # of a message whose id does not tell it from others, since that was used before
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What an alarm repeats of it."""
+        return {name: value for name, value in vars(self).items() if name != "digest"}
 
     @property
     def severity(self) -> Severity:
@@ -102,7 +108,7 @@ class Alarm(Reply):
             severity=concern.severity,
             raised_at=now,
             changed_at=now,
-            **vars(concern),
+            **concern.details,
         )
 
     def recurred(self, concern: Concern, now: datetime) -> Self:
@@ -133,7 +139,7 @@ class Alarm(Reply):
 
     def _latest(self, concern: Concern) -> dict[str, Any]:
         worst = min(self.severity, concern.severity, key=list(Severity).index)
-        return vars(concern) | {"severity": worst}
+        return concern.details | {"severity": worst}
 
     def _moved(
         self, event: Event, state: State, by: Signature | None, now: datetime, until: datetime | None = None

@@ -79,12 +79,13 @@ class Scorer:
         if len(payload) > codec.MAX_MESSAGE_BYTES:
             payload = payload[: codec.HEAD_BYTES]
         part = Part(self._tool, envelope.id, envelope.number, digest, encoding, payload)
-        if scan := self.scans.get(envelope.id):
-            self._take(scan, part, message)
-        elif result := self._ledger.result(envelope.id):
+        scan = self.scans.get(envelope.id)
+        result = None if scan else self._ledger.result(envelope.id)
+        self._vigil.count(envelope.sequence, is_new=not (scan or result))
+        if result:
             self._answer_again(result, part, message)
         else:
-            self._take(self._begin(envelope), part, message)
+            self._take(scan or self._begin(envelope), part, message)
 
     @property
     def has_work(self) -> bool:
@@ -124,7 +125,6 @@ class Scorer:
     def _begin(self, envelope: Envelope) -> Scan:
         scan = self.scans[envelope.id] = Scan(envelope, self.model, time.monotonic())
         self._ledger.begun[envelope.id] = scan.model.bundle.sha256
-        self._vigil.count(envelope.sequence)
         if len(self.scans) > MAX_OPEN_SCANS:
             scan.abandon(Outcome.invalid(f"the tool already has {MAX_OPEN_SCANS} unfinished measurements"))
         return scan
@@ -170,9 +170,11 @@ class Scorer:
         context, state = scan.context, scan.state
         if isinstance(state, Outcome):
             del self.scans[context.id]
+            if state.verdict is Verdict.PASS and (unseen := self._first_unseen(scan)) is not None:
+                state = Outcome.invalid(f"part {unseen} lies beyond the end of the measurement")
             try:
                 self._finish(scan, state)
-            except (TypeError, ValueError) as error:  # findings that cannot be encoded
+            except (TypeError, ValueError, OverflowError) as error:  # findings that cannot be encoded
                 self._finish(scan, Outcome.fault(error))
             return
         if state.failure and not scan.alarmed:
@@ -182,14 +184,24 @@ class Scorer:
             scan.reported_at = time.monotonic()
             self._ledger.replies.append((Topic.PROGRESS, pydantic_core.to_json(scan.progress())))
 
+    def _first_unseen(self, scan: Scan) -> int | None:
+        """Of the parts that came with a reading and were never inspected."""
+        for number in sorted(number for number in scan.sizes if number >= scan.fed):
+            part = self._ledger.part(scan.context.id, number)
+            if not (part and part.payload and codec.decode(part.payload, part.codec).only_closes):
+                return number
+        return None
+
     def _finish(self, scan: Scan, outcome: Outcome) -> None:
         result = Result.of(outcome, scan.context, self._tool, scan.model.bundle, datetime.now(UTC))
         self._ledger.finish(result, outcome.evidence, sum(scan.sizes.values()))
 
     def _answer_again(self, result: bytes, part: Part, message: Message) -> None:
         stored = self._ledger.part(part.id, part.number)
-        # A scan that ended early, with an alarm, still has parts on their way.
-        straggles = stored is None and pydantic_core.from_json(result)["verdict"] != Verdict.PASS
+        # A scan that ended early still has parts on their way. After a pass, none may carry a reading.
+        straggles = stored is None and (
+            message.only_closes or pydantic_core.from_json(result)["verdict"] != Verdict.PASS
+        )
         if straggles or is_repeat(stored, part, message):
             self._metrics.repeats.inc()
             self._ledger.replies.append((Topic.RESULT, result))
@@ -203,9 +215,9 @@ class Scorer:
             datetime.now(UTC),
         )
         self._ledger.replies.append((Topic.RESULT, pydantic_core.to_json(refusal)))
-        self._raise(message.envelope, "reused_id", reason, Verdict.INVALID)
+        self._raise(message.envelope, "reused_id", reason, Verdict.INVALID, part.digest)
 
-    def _raise(self, context: Envelope, cause: str, reason: str, verdict: Verdict) -> None:
+    def _raise(self, at: Envelope, cause: str, reason: str, verdict: Verdict, digest: bytes = b"") -> None:
         self._ledger.concerns.append(
-            Concern(self._tool, cause, reason, context.id, context.lot, context.wafer, verdict)
+            Concern(self._tool, cause, reason, at.id, at.lot, at.wafer, verdict, digest=digest)
         )

@@ -1,5 +1,7 @@
 """Noticing measurements that never came, from the numbers that a tool gives them."""
 
+import math
+
 from pydantic import BaseModel
 
 MAX_GAPS = 1000
@@ -20,10 +22,13 @@ class Sequence(BaseModel):
     expected: int | None = None
     gaps: list[Gap] = []
     low: int | None = None  # the latest number, if it was below what we expected
+    left_at: int | None = None  # what we expected when the tool seemed to count anew
+
+    def awaits(self, number: int) -> bool:
+        return number >= (self.expected or 0) or self._gap_at(number) is not None
 
     def see(self, number: int, now: float) -> None:
-        gap = next((gap for gap in self.gaps if gap.first <= number <= gap.last), None)
-        if gap:
+        if gap := self._gap_at(number):
             self.gaps.remove(gap)
             self._miss(gap.first, number - 1, gap.since)
             self._miss(number + 1, gap.last, gap.since)
@@ -33,17 +38,23 @@ class Sequence(BaseModel):
             if self.low is None or number <= self.low:
                 self.low = number
                 return
-            self.expected = self.low + 1
+            self.left_at, self.expected = self.expected, self.low + 1
+        if self.left_at is not None and number >= self.left_at:  # the low ones were only late
+            self.left_at, self.expected = None, max(self.left_at, self.expected or 0)
         if self.expected is not None:
             self._miss(self.expected, number - 1, now)
         self.expected, self.low = number + 1, None
 
     def give_up(self, before: float) -> list[Gap]:
         """The gaps that opened before then, which the tool's resending has had time to fill."""
-        waiting = [gap for gap in self.gaps if gap.since >= before] if len(self.gaps) <= MAX_GAPS else []
-        lost = [gap for gap in self.gaps if gap not in waiting]
-        self.gaps = waiting
+        if len(self.gaps) > MAX_GAPS:
+            before = math.inf
+        lost = [gap for gap in self.gaps if gap.since < before]
+        self.gaps = [gap for gap in self.gaps if gap.since >= before]
         return lost
+
+    def _gap_at(self, number: int) -> Gap | None:
+        return next((gap for gap in self.gaps if gap.first <= number <= gap.last), None)
 
     def _miss(self, first: int, last: int, since: float) -> None:
         if first <= last:

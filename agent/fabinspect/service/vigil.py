@@ -28,8 +28,9 @@ class Vigil:
             self._ledger.writes.append(partial(self._supervisor.on_recovery, tool=self._tool, cause=SILENT))
         self.heard_at, self.is_silent = time.time(), False
 
-    def count(self, number: int | None) -> None:
-        if number is not None:
+    def count(self, number: int | None, *, is_new: bool) -> None:
+        """A repeat may come under a new number. Under its old one it says nothing of the tool's count."""
+        if number is not None and (is_new or self._sequence.awaits(number)):
             self._sequence.see(number, time.time())
             self._save()
 

@@ -43,16 +43,16 @@ def to_join(db: Database, concern: Concern) -> Alarm | None:
 def counting(db: Database, concern: Concern) -> Alarm | None:
     """The alarm that has counted this measurement for this cause."""
     row = db.execute(
-        "SELECT alarm_id FROM occurrences WHERE tool = ? AND measurement = ? AND cause = ?",
-        (concern.tool, concern.measurement, concern.cause),
+        "SELECT alarm_id FROM occurrences WHERE tool = ? AND measurement = ? AND cause = ? AND digest = ?",
+        (concern.tool, concern.measurement, concern.cause, concern.digest),
     ).fetchone()
     return get(db, row[0]) if row else None
 
 
 def count_in(db: Database, alarm: Alarm, concern: Concern) -> None:
     db.execute(
-        "INSERT INTO occurrences VALUES (?, ?, ?, ?)",
-        (concern.tool, concern.measurement, concern.cause, alarm.alarm_id),
+        "INSERT INTO occurrences VALUES (?, ?, ?, ?, ?)",
+        (concern.tool, concern.measurement, concern.cause, concern.digest, alarm.alarm_id),
     )
 
 

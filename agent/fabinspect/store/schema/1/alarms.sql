@@ -27,8 +27,9 @@ CREATE TABLE occurrences (
     tool TEXT NOT NULL,
     measurement TEXT NOT NULL,
     cause TEXT NOT NULL,
+    digest BLOB NOT NULL,  -- empty, unless the id was used again for other data
     alarm_id TEXT NOT NULL REFERENCES alarms (alarm_id) ON DELETE CASCADE,
-    UNIQUE (tool, measurement, cause)
+    UNIQUE (tool, measurement, cause, digest)
 );
 CREATE INDEX occurrences_by_alarm ON occurrences (alarm_id);
 
