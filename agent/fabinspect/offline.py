@@ -10,10 +10,8 @@ from fabinspect.bundle import Bundle, locate
 from fabinspect.bundle.folder import Device
 from fabinspect.inspection import Outcome, Step, drive
 from fabinspect.inspectors import kind_named
-from fabinspect.protocol.envelope import Context
+from fabinspect.protocol.envelope import MAX_NAME_LENGTH, Context, printable
 from fabinspect.protocol.replies import Result
-
-MAX_ID_LENGTH = 256
 
 
 class Model:
@@ -40,5 +38,5 @@ class Model:
 
     def result(self, file: Path, outcome: Outcome) -> Result:
         """The outcome as the service would publish it, with the file's name for an id."""
-        name = str(file).encode(errors="replace").decode()[-MAX_ID_LENGTH:]
+        name = printable(str(file))[-MAX_NAME_LENGTH:]
         return Result.of(outcome, Context(id=name), None, self.bundle, datetime.now(UTC))

@@ -14,13 +14,12 @@ from fabinspect.client.tool import ToolClient
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback
 from fabinspect.mqtt import Broker
-from fabinspect.protocol.envelope import Details
+from fabinspect.protocol.envelope import MAX_NAME_LENGTH, Details
 from fabinspect.protocol.replies import Result
 
 POLL_S = 0.2
 RETRY_S = 10
 RETRY_SUFFIXES = ("+2", "+3")
-MAX_ID_LENGTH = 256
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +102,7 @@ class Courier:
     async def _carry(self, client: ToolClient, entry: Entry) -> None:
         # If the tool was away for long in mid-scan, the agent has closed that id. The scan is whole here.
         for suffix in ("", *RETRY_SUFFIXES):
-            name = entry.details["id"][: MAX_ID_LENGTH - len(suffix)] + suffix
+            name = entry.details["id"][: MAX_NAME_LENGTH - len(suffix)] + suffix
             result = await client.play(self._play(entry), **entry.details | Details(id=name))
             try:
                 self._on_result(result)

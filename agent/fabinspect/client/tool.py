@@ -15,14 +15,13 @@ from fabinspect.inspection import Command, Playback, Reading
 from fabinspect.mqtt import Broker, Connection, Delivery, LinkError, RefusedError, backoff
 from fabinspect.protocol import codec
 from fabinspect.protocol.codec import Codec
-from fabinspect.protocol.envelope import Details
+from fabinspect.protocol.envelope import MAX_FAULT_LENGTH, Details, printable
 from fabinspect.protocol.replies import Order, Progress, Result, Status
 from fabinspect.protocol.topics import Topic
 
 FIRST_RESEND_S = 2
 LONGEST_RESEND_S = 30
 SOUND_LINK_S = 10  # a broker may hang up on each message that it forbids, which is no cause to hurry
-MAX_FAULT_LENGTH = 4096
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +89,7 @@ class ToolClient:
             except NoAnswerError:
                 raise
             except InputError as error:
-                fault = str(error).encode(errors="replace").decode()[:MAX_FAULT_LENGTH]
+                fault = printable(str(error))[:MAX_FAULT_LENGTH]
                 await self._send(upload, {"fault": fault}, last=True)
             finally:
                 with contextlib.suppress(ValueError):  # still waiting for its hardware

@@ -8,8 +8,15 @@ from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, Stri
 from fabinspect.protocol.arrays import Blob
 from fabinspect.strict import Strict
 
+MAX_NAME_LENGTH = 256
+MAX_FAULT_LENGTH = 4096
 MAX_PARTS = 1_000_000
 MAX_REACH_MM = 10_000
+
+
+def printable(text: str) -> str:
+    """A name on disk need not be valid Unicode, and a message must be."""
+    return text.encode(errors="replace").decode()
 
 
 def _whole_number_as_text(value: Any) -> Any:
@@ -22,7 +29,7 @@ def _in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC)
 
 
-Name = Annotated[str, StringConstraints(max_length=256), BeforeValidator(_whole_number_as_text)]
+Name = Annotated[str, StringConstraints(max_length=MAX_NAME_LENGTH), BeforeValidator(_whole_number_as_text)]
 """Ids are text: `0012`, `1E5` and `NA` are all real lots."""
 
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
@@ -65,7 +72,9 @@ class Envelope(Context):
     max_seconds: float | None = Field(None, gt=0, description="When long work gives what it has")
     piece: Blob | None = Field(None, description="A slice of one reading in MessagePack")
     more: bool = Field(False, description="The next part carries the next piece")
-    fault: str | None = Field(None, max_length=4096, description="Why the tool has no reading to send")
+    fault: str | None = Field(
+        None, max_length=MAX_FAULT_LENGTH, description="Why the tool has no reading to send"
+    )
 
     @property
     def number(self) -> int:

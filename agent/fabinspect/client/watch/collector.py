@@ -14,11 +14,11 @@ from fabinspect.client.spool import Draft, Entry, Spool, SpoolFullError
 from fabinspect.client.upload import stamp
 from fabinspect.client.watch import taken
 from fabinspect.client.watch.folder import Folder
-from fabinspect.client.watch.names import Pattern, printable
+from fabinspect.client.watch.names import Pattern
 from fabinspect.client.watch.taken import Taken
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback
-from fabinspect.protocol.envelope import Details
+from fabinspect.protocol.envelope import Details, printable
 
 CHUNK_BYTES = 2**20
 NAME_IN_ID = 200  # characters; an id has room for 256

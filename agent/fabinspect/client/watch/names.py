@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from fabinspect.errors import InputError
-from fabinspect.protocol.envelope import Details, Point
+from fabinspect.protocol.envelope import Details, Point, printable
 from fabinspect.strict import validate
 
 TEMPORARY = re.compile(
@@ -37,11 +37,6 @@ class Pattern:
         found = match.groupdict()
         site = validate(Point, {key: found[key] for key in ("x_mm", "y_mm")}) if "x_mm" in found else None
         return Details(lot=found.get("lot"), wafer=found.get("wafer"), site=site)
-
-
-def printable(name: str) -> str:
-    """A name on disk need not be valid Unicode."""
-    return name.encode(errors="replace").decode()
 
 
 def _as_regex(piece: str) -> str:
