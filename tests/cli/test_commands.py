@@ -1,7 +1,9 @@
 import json
+import os
 
 import pytest
 
+from fabinspect.cli import calling
 from fabinspect.errors import InputError
 from fabinspect.service.config import Config
 from tests.system.rig import fabinspect
@@ -52,3 +54,11 @@ def test_a_wrong_call_ends_with_2_and_no_traceback(arguments, problem):
     run = fabinspect(*arguments)
     assert (run.returncode, run.stdout, len(run.stderr.splitlines())) == (2, "", 1)
     assert problem in run.stderr
+
+
+def test_a_user_with_no_login_name_is_asked_for_one(monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(os, "getuid", lambda: 54_321)
+
+    with pytest.raises(InputError, match="--who"):
+        calling.signed(None, "")

@@ -27,7 +27,10 @@ def post(config: "Config", path: str, body: dict[str, Any], timeout_s: float = 3
 
 def signed(who: str | None, why: str) -> dict[str, Any]:
     """What the audit trail keeps of a person's action."""
-    return {"who": who or getpass.getuser(), "why": why}
+    try:
+        return {"who": who or getpass.getuser(), "why": why}
+    except (KeyError, OSError):  # as in a container run under a bare user id
+        raise InputError("this user has no name for the audit trail: give one with --who") from None
 
 
 def _call(config: "Config", path: str, body: bytes | None, timeout_s: float) -> Any:
