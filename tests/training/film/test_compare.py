@@ -64,15 +64,19 @@ def compared(folder, *options):
 def test_the_default_wins_both_splits_and_the_random_one_flatters_the_ridge(folder):
     rmse_nm = {(row["split"], row["method"]): row["rmse_nm"] for row in compared(folder)}
     for split in ("random", "by wafer"):
-        rivals_nm = [rmse_nm[split, method] for method in ("ridge, tuned", "mean of the references")]
-        assert rmse_nm[split, "default"] < min(rivals_nm)
+        assert rmse_nm[split, "default"] < rmse_nm[split, "mean of the references"]
+        assert (
+            rmse_nm[split, "default"]
+            < rmse_nm[split, "ridge, in hindsight"]
+            <= rmse_nm[split, "ridge, tuned"]
+        )
     assert rmse_nm["random", "ridge, tuned"] < rmse_nm["random", "mean of the references"]
     assert rmse_nm["random", "ridge, tuned"] < rmse_nm["by wafer", "ridge, tuned"]
 
 
 def test_a_test_set_is_scored_by_every_method_asked_for(folder):
     table = run("compare", folder, "--test", folder / "unseen.csv", "--model", "nn2")
-    assert table.count("test set") == 5
+    assert table.count("test set") == 6
     assert "nn2" in table
 
 

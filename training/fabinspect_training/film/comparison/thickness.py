@@ -1,6 +1,7 @@
-"""Each method's error in thickness. Every choice of the paper's is tuned on training references alone."""
+"""Each method's error in thickness, with the paper's given every chance."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from fabinspect_training.film.comparison.default import default_outcomes
 from fabinspect_training.film.design import Design
 from fabinspect_training.film.paper.options import FeatureName, Injection, ModelName, PaperOptions
 from fabinspect_training.film.paper.scores import layer_rmse_nm, r_squared
-from fabinspect_training.film.paper.selection import Trial, cross_validate, fit, predict
+from fabinspect_training.film.paper.selection import Trial, cross_validate, fit, predict, rank
 from fabinspect_training.film.paper.spectra import Array, Rows, Spectra
 from fabinspect_training.film.recipe import FilmRecipe
 from fabinspect_training.film.references import References, read_references
@@ -82,7 +83,8 @@ def _scores(
     means_nm = [np.tile(train.thickness_nm.mean(axis=0), (len(test), 1)) for train, test in parts]
     yield score("mean of the references", means_nm)
     # As in the paper, the choices are made on the first split and kept for the rest.
-    for method, trial in _tune(recipe.paper, parts[0][0], models, recipe.seed):
+    tuned = _tuned(recipe.paper, parts[0][0], recipe.seed)
+    for method, trial in chain(tuned, _in_hindsight(recipe.paper, parts, models, recipe.seed)):
         yield score(
             method, [predict(fit(trial.options, train, recipe.seed), test) for train, test in parts], trial
         )
@@ -97,19 +99,29 @@ def _scores(
     )
 
 
-def _tune(
-    options: PaperOptions, train: Spectra, models: Sequence[ModelName], seed: int
-) -> Iterator[tuple[str, Trial]]:
-    """The ridge as published; then with the best features and, for those, noise; then other models."""
-
-    def best_of(base: PaperOptions, **choices: object) -> Trial:
-        return cross_validate(base.model_copy(update=choices), train, seed)[0]
-
-    best = best_of(options, models=("ridge",))
+def _tuned(options: PaperOptions, train: Spectra, seed: int) -> Iterator[tuple[str, Trial]]:
+    """The ridge as published; then with the best features and, for those, the best noise."""
+    best = cross_validate(options.model_copy(update={"models": ("ridge",)}), train, seed)[0]
     yield "the paper's ridge", best
     for choices in ({"features": FEATURES}, {"injections": INJECTIONS}):
-        trial = best_of(best.options, penalties=options.penalties, **choices)
-        best = min(best, trial, key=lambda trial: trial.rmse_nm)
+        wider = best.options.model_copy(update={"penalties": options.penalties, **choices})
+        best = min(best, cross_validate(wider, train, seed)[0], key=lambda trial: trial.rmse_nm)
     yield "ridge, tuned", best
+
+
+def _in_hindsight(
+    options: PaperOptions, parts: Sequence[tuple[Spectra, Spectra]], models: Sequence[ModelName], seed: int
+) -> Iterator[tuple[str, Trial]]:
+    """Cross-validation on few wafers may choose badly, so also let the paper's models see the answers."""
+    choices = {
+        "models": ("ridge",),
+        "features": tuple(dict.fromkeys(options.features + FEATURES)),
+        "injections": tuple(dict.fromkeys(options.injections + INJECTIONS)),
+    }
+    best = rank(options.model_copy(update=choices), parts, seed)[0]
+    yield "ridge, in hindsight", best
     for model in models:
-        yield f"{model}, tuned", best_of(best.options, models=(model,))
+        yield (
+            f"{model}, in hindsight",
+            rank(best.options.model_copy(update={"models": (model,)}), parts, seed)[0],
+        )

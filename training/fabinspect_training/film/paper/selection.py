@@ -1,6 +1,6 @@
 """Fitting one of the paper's models, and choosing among them by cross-validation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -43,20 +43,21 @@ def predict(model: nn.Module, spectra: Spectra) -> Array:
 
 
 def cross_validate(options: PaperOptions, spectra: Spectra, seed: int) -> list[Trial]:
-    """Every combination of the choices, best first. A spectrum's copies stay in its fold."""
-    folds = list(spectra.folds(options.folds, seed))
-    names = options.features if spectra.is_ellipsometry else ("signal",)
+    """A spectrum's copies stay in its fold."""
+    folds = spectra.folds(options.folds, seed)
+    return rank(options, [(spectra.take(train), spectra.take(held)) for train, held in folds], seed)
+
+
+def rank(options: PaperOptions, parts: Sequence[tuple[Spectra, Spectra]], seed: int) -> list[Trial]:
+    """Every combination of the choices, best first: fitted to each first part, scored on the second."""
+    names = options.features if parts[0][0].is_ellipsometry else ("signal",)
     candidates = [
         options.model_copy(update={"models": (model,), "features": (features,), "injections": (injection,)})
         for model, features, injection in product(options.models, names, options.injections)
     ]
-    tasks = [
-        delayed(_validate)(candidate, spectra.take(train), spectra.take(held), seed)
-        for candidate in candidates
-        for train, held in folds
-    ]
+    tasks = [delayed(_validate)(candidate, *part, seed) for candidate in candidates for part in parts]
     errors_nm: dict[PaperOptions, list[Array]] = {}
-    for fold in track(Parallel(return_as="generator")(tasks), "Cross-validating", len(tasks)):
+    for fold in track(Parallel(return_as="generator")(tasks), "Trying the choices", len(tasks)):
         for choice, error_nm in fold.items():
             errors_nm.setdefault(choice, []).append(error_nm)
     trials = [Trial(choice, layer_rmse_nm(np.vstack(errors))) for choice, errors in errors_nm.items()]

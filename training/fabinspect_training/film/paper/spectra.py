@@ -27,7 +27,7 @@ class Spectra:
 
     @property
     def is_ellipsometry(self) -> bool:
-        return self.signal.shape[2] > 1
+        return bool(self.signal.shape[2] > 1)
 
     def take(self, rows: Rows) -> "Spectra":
         groups = [self.groups[row] for row in rows]
