@@ -1,6 +1,7 @@
 """The API and the retained state of a real agent."""
 
 import pytest
+from scipy import stats
 
 from tests.system.rig import Bystander, eventually
 
@@ -61,7 +62,8 @@ def test_drift_reaches_the_broker_the_api_and_prometheus(new_agent, bystander, t
     chart = agent.http.get(f"/api/charts/{alarm['chart']}").json()
     assert (chart["status"], chart["centre"], chart["points"][-1]["lot"]) == ("drifting", 50, "5")
     assert agent.metric("fabinspect_chart_signal", tool="t", measure="total") == 1
-    assert agent.metric("fabinspect_chart_limit", side="high") == pytest.approx(50 + 3.5 * 2.5**0.5)
+    width = stats.t.isf(stats.norm.sf(3.5), df=4)
+    assert agent.metric("fabinspect_chart_limit", side="high") == pytest.approx(50 + width * 2.5**0.5)
     assert (agent.metric("fabinspect_measure"), agent.metric("fabinspect_chart_value")) == (50, 70)
     assert 'lot="' not in agent.http.get("/metrics").text
 

@@ -169,7 +169,7 @@ def test_defects_are_drawn_where_they_lie_and_charts_show_their_state(browser, n
     line = Line(agent.config.parent, "charts.baseline_lots = 5", name="seeding.toml")
     line.add(scan([(0, 0)], tool="u", lot="D", wafer="1", origin={"x_mm": -100, "y_mm": 0}))
     key = line.add(scan([(0, 30_000)], tool="u", lot="D", wafer="1", origin={"x_mm": 0, "y_mm": 45}))
-    for lot, value in enumerate([100, 101, 99, 100.5, 99.5, 106]):
+    for lot, value in enumerate([100, 101, 99, 100.5, 99.5, 109.5]):
         line.measure(value=value, lot=str(lot))
     line.tick(3600)
     with console(browser, agent.start()) as page:

@@ -1,4 +1,5 @@
 import csv
+import math
 import statistics
 
 import numpy as np
@@ -10,7 +11,7 @@ from fabinspect.quality.charts.settings import ChartSettings
 from fabinspect.quality.tallies import Tally, capability
 from tests.quality import nist, run_lengths
 
-THREE_SIGMA = ChartSettings(rules=["shewhart"], shewhart_sigmas=3)
+THREE_SIGMA = ChartSettings(rules=["shewhart"], shewhart_sigmas=3, widen_for_baseline=False)
 
 
 def flagged(points, baseline, settings):
@@ -57,6 +58,15 @@ def test_the_default_rules_rarely_alarm_falsely_and_catch_one_sigma_in_about_ten
 
     assert statistics.mean(quiet) >= 350
     assert statistics.mean(shifted) == pytest.approx(10, abs=0.5)
+
+
+def test_limits_from_the_default_baseline_alarm_as_seldom_as_true_ones():
+    """In a mean, a few charts with loose limits would outweigh the many with tight ones."""
+    rng, lots = np.random.default_rng(0), ChartSettings().baseline_lots
+    quiet, shifted = ([run_lengths.normal(rng, shift, lots) for _ in range(600)] for shift in (0, 1))
+
+    assert statistics.median(quiet) >= 350 * math.log(2)  # the median of runs whose mean is 350
+    assert statistics.median(shifted) <= 11
 
 
 def test_the_western_electric_rules_have_their_published_run_length():

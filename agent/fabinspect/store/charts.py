@@ -34,6 +34,7 @@ class Chart(NamedTuple):
     centre: float | None
     sigma: float | None
     skewness: float
+    freedom: float
     standing: Standing
 
     @property
@@ -45,7 +46,7 @@ class Chart(NamedTuple):
         return (
             None
             if self.centre is None or self.sigma is None
-            else Baseline(self.centre, self.sigma, self.skewness)
+            else Baseline(self.centre, self.sigma, self.skewness, self.freedom)
         )
 
 
@@ -103,7 +104,7 @@ def latest(db: Database, chart: Chart, limit: int) -> list[ChartedLot]:
 
 def freeze(db: Database, chart: Chart, baseline: Baseline, last_point: int) -> None:
     db.execute(
-        "UPDATE charts SET centre = ?, sigma = ?, skewness = ?, frozen_after = ? WHERE key = ?",
+        "UPDATE charts SET centre = ?, sigma = ?, skewness = ?, freedom = ?, frozen_after = ? WHERE key = ?",
         (*baseline, last_point, chart.key),
     )
 

@@ -54,6 +54,15 @@ def test_absurd_values_from_a_tool_break_no_statistic(tmp_path):
     assert (len(trace(line).lots), trace(line).lots[0].point.value) == (12, 100)
 
 
+def test_an_absurd_area_is_taken_as_unknown(tmp_path):
+    line = Line(tmp_path, SHORT)
+    for lot, area_um2 in enumerate([1e-300, 1e300, float("inf")] * 3):
+        line.add(scan([(0, 0)] * lot, area_um2=area_um2, lot=str(lot)))
+        line.tick(HOUR_S)
+
+    assert [lot.point for lot in trace(line).lots] == [(count, 1) for count in range(9)]
+
+
 def test_nists_lithography_gives_its_published_figures_and_no_alarm(tmp_path, data):
     line = Line(tmp_path)
     for cassette, wafers in nist.line_widths(data).items():
@@ -63,7 +72,7 @@ def test_nists_lithography_gives_its_published_figures_and_no_alarm(tmp_path, da
         line.tick()
     line.tick(HOUR_S)
 
-    centre, sigma, _ = charts.find(line.db)[0].baseline
+    centre, sigma, *_ = charts.find(line.db)[0].baseline
     sites = pooled([lot.tally for lot in trace(line).lots])
     assert (centre - 3 * sigma, centre + 3 * sigma) == pytest.approx((0.909, 4.156), abs=1e-3)
     assert (sites.n, sites.mean, sites.sd) == pytest.approx((450, 2.53228, 0.69376), abs=1e-5)
@@ -78,10 +87,10 @@ def test_drift_alarms_before_a_limit_is_broken_and_is_one_alarm(tmp_path):
     run(line, STEADY[4:], "M")
     frozen = charts.find(line.db)[0].baseline
 
-    run(line, 100 + 0.1 * np.arange(10), "N")
+    run(line, 100 + 0.1 * np.arange(15), "N")
 
     [alarm] = line.alarms()
-    assert (alarm.cause, alarm.severity, alarm.lot, alarm.count > 1) == ("drift", "low", "N9", True)
+    assert (alarm.cause, alarm.severity, alarm.lot, alarm.count > 1) == ("drift", "low", "N14", True)
     assert alarm.reason.endswith("against a baseline of 99.98: the moving average is above its limit")
     assert (charts.find(line.db)[0].baseline, holds.standing(line.db)) == (frozen, [])
 

@@ -24,6 +24,7 @@ class Baseline(NamedTuple):
     centre: float
     sigma: float  # of a point; for counts, of one with an exposure of 1
     skewness: float = 0  # of lot means, if the baseline showed any
+    freedom: float = math.inf  # the degrees of it in sigma, if that was estimated from the lots
 
     def sigma_of(self, point: Point) -> float:
         return self.sigma / math.sqrt(point.exposure or 1)
@@ -48,7 +49,7 @@ def fit(points: Sequence[Point]) -> Baseline | None:
         return None
     n = len(values)
     skewness = sum(((value - centre) / sigma) ** 3 for value in values) * n / ((n - 1) * (n - 2))
-    return Baseline(centre, sigma, skewness if abs(skewness) > SKEWNESS_Z * math.sqrt(6 / n) else 0)
+    return Baseline(centre, sigma, skewness if abs(skewness) > SKEWNESS_Z * math.sqrt(6 / n) else 0, n - 1)
 
 
 def _of_counts(points: Sequence[Point]) -> Baseline:
@@ -59,7 +60,9 @@ def _of_counts(points: Sequence[Point]) -> Baseline:
     freedom = len(points) - 1
     dispersion = sum((point.exposure or 1) * (point.value - rate) ** 2 / rate for point in points) / freedom
     by_chance = (1 - 2 / (9 * freedom) + DISPERSION_Z * math.sqrt(2 / (9 * freedom))) ** 3  # Wilson, Hilferty
-    return Baseline(rate, math.sqrt(rate * (dispersion if dispersion > by_chance else 1)))
+    if dispersion > by_chance:
+        return Baseline(rate, math.sqrt(rate * dispersion), freedom=freedom)
+    return Baseline(rate, math.sqrt(rate))
 
 
 def _without_excursions(points: Sequence[Point]) -> list[Point]:

@@ -3,8 +3,9 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
+
+from scipy.special import stdtrit
 
 from fabinspect.quality.charts.baseline import Baseline, Point
 from fabinspect.quality.charts.settings import ChartSettings
@@ -30,7 +31,9 @@ def judge(
     weight = settings.ewma_weight
     ewma_sd = math.sqrt(weight / (2 - weight))  # once steady, in sigmas
     ewma_skew = weight**3 / (1 - (1 - weight) ** 3) / ewma_sd**3  # relative to a point's
-    lone_width, ewma_width = _shared(settings.shewhart_sigmas, charts), _shared(settings.ewma_sigmas, charts)
+    freedom = baseline.freedom if settings.widen_for_baseline else math.inf
+    lone_width = _widened(settings.shewhart_sigmas, charts, freedom)
+    ewma_width = _widened(settings.ewma_sigmas, charts, freedom)
     ewma = 0.0
     recent: deque[float] = deque(maxlen=max(window for _, window, _ in WESTERN_ELECTRIC))
     for point in points:
@@ -73,6 +76,6 @@ def _limits(sigmas: float, skewness: float) -> tuple[float, float]:
     return -sigmas + min(shift, 0), sigmas + max(shift, 0)
 
 
-def _shared(sigmas: float, charts: int) -> float:
-    """Bonferroni's correction."""
-    return -NormalDist().inv_cdf(math.erfc(sigmas / math.sqrt(2)) / 2 / charts)
+def _widened(sigmas: float, charts: int, freedom: float) -> float:
+    """For several charts by Bonferroni's correction, and for an estimated sigma by Student's t."""
+    return -float(stdtrit(freedom, math.erfc(sigmas / math.sqrt(2)) / 2 / charts))

@@ -49,6 +49,7 @@ CREATE TABLE charts (
     centre REAL,
     sigma REAL,
     skewness REAL NOT NULL DEFAULT 0,
+    freedom REAL NOT NULL DEFAULT 0,
     standing TEXT NOT NULL DEFAULT '[]',  -- after its latest lot, as JSON: what lists and scrapes show
     UNIQUE (tool, model, measure, is_density)
 );
