@@ -27,7 +27,7 @@ def send(
     Ends with 0 if all pass, 1 if any is fail, review or incomplete, and 2 if any is invalid or
     nobody answers.
     """
-    from fabinspect.bundle import Bundle
+    from fabinspect.cli.opening import bundle_in_service
     from fabinspect.cli.printing import printing
     from fabinspect.cli.running import run_async
     from fabinspect.client import ToolClient
@@ -37,7 +37,7 @@ def send(
     from fabinspect.service.config import Config
 
     settings = Config.read(config)
-    bundle = Bundle(settings.model_folder(tool))
+    bundle = bundle_in_service(settings, tool)
     kind = kind_named(bundle.manifest.kind)
     options = shell.given(reference=reference, layer=layer, cell=cell, region=region)
     details = Details(lot=lot, wafer=wafer, max_seconds=max_seconds)

@@ -43,7 +43,7 @@ def watch(
     import time
     from functools import partial
 
-    from fabinspect.bundle import Bundle
+    from fabinspect.cli.opening import bundle_in_service
     from fabinspect.cli.printing import describe
     from fabinspect.client import Courier, Spool
     from fabinspect.client.upload import stamp
@@ -58,7 +58,7 @@ def watch(
     from fabinspect.service.config import Config
 
     settings = Config.read(config)
-    bundle = Bundle(settings.model_folder(tool))
+    bundle = bundle_in_service(settings, tool)
     kind = kind_named(bundle.manifest.kind)
     options = shell.given(reference=reference, layer=layer, cell=cell, region=region)
     play = partial(kind.play, bundle=bundle, options=options)
@@ -86,7 +86,8 @@ def watch(
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    ours = [config, settings.state_dir, bundle.folder, spool, *filter(None, [reference])]
+    configured = config.parent / settings.tool(tool).model
+    ours = [config, settings.state_dir, configured, spool, *filter(None, [reference])]
     watched = Folder(folder, settle, ours)
     with (
         Spool(spool, spool_gb) as waiting,
