@@ -30,6 +30,32 @@ def served_by(bystander):
     return bystander.ask("t", {"id": f"probe-{len(bystander.messages)}", "value": 1})["model"]["name"]
 
 
+def test_send_reads_files_by_the_model_in_service(new_agent, toy, strict, tmp_path):
+    agent = new_agent({"t": toy}).start()
+    model("promote", agent, strict)
+    shutil.rmtree(toy)
+    (tmp_path / "sixty").write_text("60")
+
+    sent = fabinspect("send", agent.config, "t", tmp_path / "sixty", "--json")
+
+    assert (sent.returncode, sent.stderr) == (1, "")
+    assert json.loads(sent.stdout)["model"]["name"] == "strict"
+
+
+@pytest.mark.parametrize("actions", [["promote", "rollback"], ["shadow"]])
+def test_a_restart_does_not_put_in_service_what_was_rebuilt_in_place_and_only_tried(new_agent, toy, actions):
+    agent = new_agent({"t": toy}).start()
+    toy_bundle(toy, limit=1000)
+    for action in actions:
+        model(action, agent, *[toy] * (action != "rollback"))
+    chosen = status(agent)["lineup"]
+
+    agent.stop()
+    after = status(agent.start())["lineup"]
+
+    assert (after["serving"], after["shadow"]) == (chosen["serving"], chosen["shadow"])
+
+
 def test_promotions_and_rollbacks_outlast_restarts_and_are_recorded(new_agent, bystander, toy, strict):
     agent = new_agent({"t": toy}).start()
     bystander.send("t", {"id": "begun", "part": 0, "value": 30})

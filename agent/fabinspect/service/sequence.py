@@ -40,7 +40,7 @@ class Sequence(BaseModel):
                 return
             self.left_at, self.expected = self.expected, self.low + 1
         if self.left_at is not None and number >= self.left_at:  # the low ones were only late
-            self.left_at, self.expected = None, max(self.left_at, self.expected or 0)
+            self.expected, self.left_at = max(self.left_at, self.expected or 0), None
         if self.expected is not None:
             self._miss(self.expected, number - 1, now)
         self.expected, self.low = number + 1, None

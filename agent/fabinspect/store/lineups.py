@@ -30,6 +30,7 @@ class Lineup(Strict):
     serving: ModelId
     earlier: tuple[ModelId, ...] = ()  # what rollbacks return to, in turn
     shadow: ModelId | None = None
+    tried: tuple[str, ...] = ()  # the hashes of what people have shadowed or promoted
     configured: str  # the tool's `model` in the configuration when the agent last started
     configured_sha256: str  # and the bundle that was there
 
@@ -47,7 +48,7 @@ class Lineup(Strict):
     def promoted(self, model: ModelId) -> Self:
         if model == self.serving:
             return self
-        return self._with(serving=model, earlier=(self.serving, *self.earlier)[:MAX_ROLLBACKS])
+        return self._trying(model)._with(serving=model, earlier=(self.serving, *self.earlier)[:MAX_ROLLBACKS])
 
     def rolled_back(self) -> Self:
         if not self.earlier:
@@ -55,7 +56,11 @@ class Lineup(Strict):
         return self._with(serving=self.earlier[0], earlier=self.earlier[1:])
 
     def shadowed(self, model: ModelId | None) -> Self:
-        return self.model_copy(update={"shadow": model})
+        return (self._trying(model) if model else self).model_copy(update={"shadow": model})
+
+    def _trying(self, model: ModelId) -> Self:
+        tried = tuple(dict.fromkeys([*self.tried, model.sha256]))
+        return self.model_copy(update={"tried": tried[-MAX_ROLLBACKS:]})
 
     def _with(self, serving: ModelId, earlier: tuple[ModelId, ...]) -> Self:
         shadow = None if self.shadow == serving else self.shadow
@@ -74,15 +79,17 @@ class Change(Strict):
 
 def at_start(standing: Lineup | None, configured: str, bundle: Bundle) -> Lineup:
     """An edit of the configuration wins. A new bundle under the same name, as after an upgrade, does not
-    undo what a person chose."""
+    undo what a person chose: another model, or to have this one only as a shadow, or to roll it back."""
     kind, model = bundle.manifest.kind, identify(bundle)
     if standing is None:
         return Lineup(kind=kind, serving=model, configured=configured, configured_sha256=model.sha256)
-    if standing.overrules(configured):
+    was_tried = configured == standing.configured and model.sha256 in standing.tried
+    if was_tried or standing.overrules(configured):
         return standing.model_copy(update={"configured_sha256": model.sha256})
     if kind != standing.kind:
         return at_start(None, configured, bundle)
-    update = {"configured": configured, "configured_sha256": model.sha256}
+    tried = standing.tried if configured == standing.configured else ()
+    update = {"configured": configured, "configured_sha256": model.sha256, "tried": tried}
     return standing.promoted(model).model_copy(update=update)
 
 
