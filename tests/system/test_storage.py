@@ -7,6 +7,8 @@ import time
 
 import msgpack
 
+from fabinspect.protocol.topics import Topic
+from fabinspect.store import outbox
 from fabinspect.store.database import connect
 from tests.system.havoc import query
 from tests.system.rig import eventually, fabinspect
@@ -91,3 +93,14 @@ def test_a_record_that_a_chore_cannot_use_does_not_stop_the_scoring(new_agent, b
     eventually(lambda: "cannot chart lots and end shelvings" in agent.log or agent.process.poll())
 
     assert bystander.ask("t", {"id": "good", "value": 1})["verdict"] == "pass"
+
+
+def test_a_result_too_large_for_the_broker_is_named_as_the_cause(new_agent, start_broker, toy):
+    agent = new_agent({"t": toy}, start_broker("allow_anonymous true\nmax_packet_size 2000000").url).start()
+    agent.stop()
+    with contextlib.closing(connect(agent.state_dir, writable=True)) as db:
+        outbox.post(db, "t", Topic.RESULT, bytes(2_500_000))
+
+    agent.start(wait=False)
+
+    eventually(lambda: "result of 2500000 bytes" in agent.log and "max_packet_size" in agent.log)

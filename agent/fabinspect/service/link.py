@@ -10,6 +10,7 @@ from functools import partial
 import pydantic_core
 
 from fabinspect.mqtt import Broker, Connection, Delivery, LinkError, RefusedError, backoff
+from fabinspect.protocol.codec import PIECE_BYTES
 from fabinspect.protocol.replies import Status
 from fabinspect.protocol.topics import Topic
 from fabinspect.service.ownership import refuse_if_owned
@@ -40,6 +41,7 @@ class Link:
         self._connection: Connection | None = None
         self._state_changed = asyncio.Event()
         self._has_served = False
+        self._warned_of = 0  # an outbox key
         self.is_paused = False
         self.up_since: float | None = None
         self.confirmed: list[int] = []  # outbox keys that the next commit may delete
@@ -91,6 +93,7 @@ class Link:
         async with Connection(self._broker, self._on_delivery, session=session, will=will) as connection:
             self._connection = connection
             for outgoing in await self._journal.read(partial(outbox.unconfirmed, tool=self._tool)):
+                self._warn_if_large(outgoing)
                 self.deliver(outgoing)
             await connection.listen(
                 *(self._topics[topic] for topic in (Topic.MEASUREMENT, Topic.MEASUREMENT_MSGPACK, Topic.PING))
@@ -110,6 +113,15 @@ class Link:
                 raise
             finally:
                 retaining.cancel()
+
+    def _warn_if_large(self, outgoing: Outgoing) -> None:
+        """A broker hangs up on a packet over its limit, and MQTT 3.1.1 does not let it say why."""
+        if len(outgoing.payload) > PIECE_BYTES and outgoing.key > self._warned_of:
+            self._warned_of = outgoing.key
+            log.warning(
+                "%s: sending a %s of %d bytes again; if the broker hangs up, raise its max_packet_size",
+                *(self._tool, outgoing.topic, len(outgoing.payload)),
+            )
 
     async def _retain_state(self) -> None:
         while await self._state_changed.wait():
