@@ -96,7 +96,8 @@ def _inspections(nand):
 
 
 def _elli_materials(wavelength_nm, index):
-    return [elli.Table(lbda=wavelength_nm, n=row).get_mat() for row in index]
+    # A trace of k keeps its interpolation from rounding below zero.
+    return [elli.Table(lbda=wavelength_nm, n=row + 1e-12j).get_mat() for row in index]
 
 
 def _pyelli(materials, order, wavelength_nm, thickness_nm):

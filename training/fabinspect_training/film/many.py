@@ -18,8 +18,8 @@ from fabinspect_training.film.references import References
 from fabinspect_training.film.regression import Simulations, as_input, guard_network, regression_network
 from fabinspect_training.film.variation import Variation, from_recipe
 
-# Simulations, components and gates: a start for the fit needs fewer than a network that stands alone.
-AS_A_START, ALONE = (8000, 160, 8), (20_000, 300, 10)
+# Simulations, components, gates and rank: a start for the fit needs fewer than a network that stands alone.
+AS_A_START, ALONE = (8000, 160, 8, 320), (20_000, 256, 8, 192)
 GUARD_SIMULATIONS = 3000
 
 Parts = tuple[Settings, dict[str, Graph], dict[str, Array], str]  # and the method, in words
@@ -61,8 +61,8 @@ def many_layer_draft(design: Design, references: References | None) -> Draft:
 def _refined(
     design: Design, settings: Settings, variation: Variation, grid: Grid, _: References | None
 ) -> Parts:
-    count, components, gates = AS_A_START
-    graphs = {"model": regression_network(_simulate(design, variation, grid, count), components, gates)}
+    count, *shape = AS_A_START
+    graphs = {"model": regression_network(_simulate(design, variation, grid, count), *shape)}
     method = "a regression on simulated spectra, refined by a physical fit under the process's prior"
     return settings, graphs, {"artefacts": variation.artefacts, "noise": variation.noise}, method
 
@@ -70,9 +70,9 @@ def _refined(
 def _unrefined(
     design: Design, settings: Settings, variation: Variation, grid: Grid, references: References | None
 ) -> Parts:
-    count, components, gates = ALONE
+    count, *shape = ALONE
     learned, held = _simulate(design, variation, grid, count).split()
-    graph, layers = regression_network(learned, components, gates), len(variation.stack.unknown)
+    graph, layers = regression_network(learned, *shape), len(variation.stack.unknown)
     [predicted] = Network(graph.model.SerializeToString(), "cpu")(held.signals)
     pulls = invert(variation.covariance)[:layers]
     usual_pulls = ((predicted - variation.mean) @ pulls.T).std(axis=0)

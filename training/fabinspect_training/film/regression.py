@@ -1,6 +1,6 @@
 """The networks for many layers, learned from simulations of the calibrated process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class Simulations:
     x: Array  # [simulation, parameter]
     signals: Array  # [simulation, input]
     noise: Array  # [input]
+    root: Array  # of the parameters' covariance
 
     @classmethod
     def draw(cls, variation: Variation, grid: Grid, count: int, seed: int) -> Self:
@@ -34,14 +35,15 @@ class Simulations:
         tasks = [delayed(_batch)(variation, grid, root, (seed, batch)) for batch in range(-(-count // BATCH))]
         batches = track(Parallel(return_as="generator")(tasks), "Simulating wafers", len(tasks))
         x, signals = map(np.concatenate, zip(*batches, strict=True))
-        return cls(x, signals, np.resize(variation.noise, signals.shape[1]).astype("f4"))
+        return cls(x, signals, np.resize(variation.noise, signals.shape[1]).astype("f4"), root)
 
     def split(self) -> tuple[Self, Self]:
         """To learn from, and held out."""
         cut = int(HELD_OUT * len(self.x))
-        return type(self)(self.x[cut:], self.signals[cut:], self.noise), type(self)(
-            self.x[:cut], self.signals[:cut], self.noise
+        learned, held = (
+            replace(self, x=self.x[part], signals=self.signals[part]) for part in np.s_[cut:, :cut]
         )
+        return learned, held
 
 
 def as_input(signals: Array, wavelengths: int) -> Array:
@@ -75,10 +77,11 @@ def principal_axes(simulations: Simulations, count: int) -> tuple[Array, Array, 
     return mean, (axes @ turn[:, ::-1][:, :count]).astype("f4"), np.sqrt(variances[::-1][:count]).astype("f4")
 
 
-def regression_network(simulations: Simulations, components: int, gates: int) -> Graph:
+def regression_network(simulations: Simulations, components: int, gates: int, rank: int) -> Graph:
     """Linear in the spectrum's principal components, and in their products with the first few.
 
-    Those few follow the phase of the fringes, which decides what every other component means.
+    Those few follow the phase of the fringes, which decides what every other component means. A
+    spectrum tells only so many combinations of the parameters, so the weights are cut to that `rank`.
     """
     mean, axes, spreads = principal_axes(simulations, components)
     axes = axes.astype("f2")  # halves the file, and what follows is fitted to the rounded values
@@ -89,11 +92,14 @@ def regression_network(simulations: Simulations, components: int, gates: int) ->
     scores = (simulations.signals - mean) / simulations.noise @ axes.astype("f4") / spreads
     gating = np.column_stack([np.ones(len(scores), "f4"), scores[:, :gates]])
     features = (gating[:, :, np.newaxis] * scores[:, np.newaxis]).reshape(len(scores), -1)
-    centre, x_mean, x_scale = features.mean(axis=0), simulations.x.mean(axis=0), simulations.x.std(axis=0)
+    centre, x_mean = features.mean(axis=0), simulations.x.mean(axis=0)
     features -= centre
     gram = (features.T @ features).astype(float) + PENALTY * len(features) * np.eye(len(centre))
-    targets = ((simulations.x - x_mean) / x_scale).astype("f4")
-    weights = linalg.solve(gram, features.T @ targets, assume_a="pos").astype("f2")
+    whitened = linalg.solve_triangular(simulations.root, (simulations.x - x_mean).T, lower=True).T
+    moments = features.T @ whitened.astype("f4")
+    full = linalg.solve(gram, moments, assume_a="pos")
+    told = np.linalg.eigh(moments.T @ full)[1][:, -rank:]
+    weights, spread = (full @ told).astype("f2"), (simulations.root @ told).T
     return from_text(
         f"""regression (float[batch, {len(mean)}] signal) => (float[batch, {len(x_mean)}] parameters) {{
             axes = Cast <to = 1> (half_axes)
@@ -107,9 +113,8 @@ def regression_network(simulations: Simulations, components: int, gates: int) ->
             row = Unsqueeze (scores, one)
             products = Mul (column, row)
             features = Flatten (products)
-            standard = MatMul (features, weights)
-            scaled = Mul (standard, scale)
-            parameters = Add (scaled, offset)
+            combinations = MatMul (features, weights)
+            parameters = Gemm (combinations, spread, offset)
         }}""",
         {
             "mean": mean,
@@ -121,8 +126,8 @@ def regression_network(simulations: Simulations, components: int, gates: int) ->
             "one": np.array([1]),
             "two": np.array([2]),
             "half_weights": weights,
-            "scale": x_scale.astype("f4"),
-            "offset": (x_mean - centre @ weights.astype(float) * x_scale).astype("f4"),
+            "spread": spread.astype("f4"),
+            "offset": (x_mean - centre @ weights.astype(float) @ spread).astype("f4"),
         },
         [simulations.signals[:1]],
     )

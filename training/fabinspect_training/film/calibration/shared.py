@@ -78,4 +78,5 @@ def _bias_patterns(stack: Stack) -> Array:
     each = np.eye(len(materials))
     if len(materials) <= FEW_LAYERS:
         return np.diag(np.full(len(materials), BIAS_NM_FEW))
-    return BIAS_NM_MANY * np.array([*(materials == m for m in np.unique(materials)), each[0], each[-1]])
+    patterns = [*(materials == m for m in np.unique(materials)), each[0], each[-1]]
+    return np.array([BIAS_NM_MANY * pattern for pattern in patterns])

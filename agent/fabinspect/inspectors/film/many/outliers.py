@@ -7,7 +7,8 @@ import numpy as np
 from fabinspect.inspectors.film.arrays import Array
 
 JUMP_NM = 4.0  # the standard deviation of an outlier
-MIN_EVIDENCE = 9.0  # the log of the Bayes factor
+# The log of the Bayes factor. It is about 4.5 sigma, which one stack of 200 usual layers in 700 reaches.
+MIN_EVIDENCE = 7.5
 MAX_OUTLIERS = 8
 
 
@@ -29,7 +30,7 @@ class Jumps:
             chosen = self._best_pair() if len(chosen) == 1 else [*chosen, int(evidence.argmax())]
             for i in range(len(chosen)):
                 chosen[i] = int(self.evidence(chosen[:i] + chosen[i + 1 :]).argmax())
-        return sorted(chosen, key=lambda layer: -self.evidence_for(layer, chosen))
+        return chosen
 
     def evidence(self, given: list[int]) -> Array:
         """For a jump in each other layer, beside those given."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ SWING = 0.1  # of every thickness, over which to look for the fringe
 # second the model cannot vouch for it.
 ASTRAY, UNEXPLAINED = 1.5, 3.0
 RELATED = 0.3  # the correlation between neighbouring rows
+MANY_JUMPS = 3  # so many may be the mark of a fit gone astray
 BLIND_NM = 2.0  # a reading that tells a layer's jump no better than this does not measure that layer
 ROUGH = 3.0  # times the usual distance from the prior's mean, squared
 
@@ -66,6 +68,8 @@ class _Settled(NamedTuple):
     def is_astray(self) -> bool:
         """A noisier lamp also raises the residual, but leaves neighbouring rows unrelated."""
         residual = self.fit.residual
+        if len(self.freed) >= MANY_JUMPS:
+            return True
         return self.excess > ASTRAY and bool(residual[1:] @ residual[:-1] > RELATED * (residual @ residual))
 
 
@@ -85,7 +89,12 @@ class _Refiner:
         if not tries or tries[0].is_astray:
             start = approach(self.model, signal, refine.prior.mean, refine.swing, refine.prior)
             tries.append(self._settle(signal, start))
-        return self._estimate(min(tries, key=lambda settled: settled.excess))
+        return self._estimate(min(tries, key=self._cost))
+
+    def _cost(self, settled: _Settled) -> float:
+        """On one scale, whatever noise each fit assumed."""
+        chi_squared = settled.residual.size * (settled.excess / self.refine.settings.noise_inflation) ** 2
+        return chi_squared + 2 * MIN_EVIDENCE * len(settled.freed)
 
     def _settle(self, signal: Array, x: Array) -> _Settled:
         """Fit, and again for as long as the outliers or the size of the noise change."""
@@ -104,8 +113,8 @@ class _Refiner:
             if is_settled or is_hopeless or not remaining:
                 break
             freed, assumed = likeliest, needed
-        ordered = likeliest if set(likeliest) == set(freed) else freed
-        return _Settled(found, residual, excess, ordered, jumps, covariance)
+        freed.sort(key=partial(jumps.evidence_for, among=list(freed)), reverse=True)
+        return _Settled(found, residual, excess, freed, jumps, covariance)
 
     def _jumps(self, found: Fit, used: Prior, trust: float) -> tuple[Jumps, Array]:
         """Take the spectrum's share out of the fit's posterior, and put it under the plain prior."""
