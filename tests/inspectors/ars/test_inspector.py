@@ -47,6 +47,10 @@ def test_an_unfamiliar_sample_over_the_limit_does_not_pass(surface):
     assert verdicts.count("review") >= (2 if "height_nm" in surface else 7)
 
 
+def test_a_few_flawless_strokes_are_not_enough_for_a_pass():
+    assert min(scan(image(0, seed)).findings["points"] for seed in range(0, 40, 5)) >= 36
+
+
 def test_only_the_visited_pixels_are_read():
     outcome = scan(image(20))
     visited = pixel(np.array(outcome.findings["positions_deg"]))

@@ -96,6 +96,7 @@ def test_the_recipe_builds_the_papers_model_with_its_gan_and_merged_classes(tmp_
     assert (findings["points"], list(findings["probabilities"])) == (50, ["10", "60"])
     assert findings["positions_deg"] == model.bundle.arrays["route_deg"].tolist()
     assert model.bundle.settings(Settings).merged_percent == [(0, 10), (20, 60), (40, 60)]
+    assert scan(image(40) * 0, model).verdict == "invalid"
     off_the_mask = ScatterReading(positions_deg=pixel_centres()[:, 70], intensity=image(40)[:, 70])
     assert drive(model.inspector, replay([off_the_mask])).verdict == "review"
 

@@ -10,6 +10,7 @@ from fabinspect.inspection import Verdict
 from fabinspect.inspectors.ars.hemisphere import Array
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
 
+MIN_POINTS_TO_PASS_EARLY = 36  # a few dark speckles in a row can make a bad sample look flawless
 SURELY_UNFAMILIAR = 0.995  # to stop at a review
 
 
@@ -48,8 +49,11 @@ class Belief:
         """Whether to stop early. A level must hold for two reports, as one lucky stroke can lift it."""
         if settings.scan.confidence is None or self.points < MIN_POINTS:
             return False
-        if self.verdict(settings) is Verdict.REVIEW:
+        verdict = self.verdict(settings)
+        if verdict is Verdict.REVIEW:
             return self.strangeness >= SURELY_UNFAMILIAR
+        if verdict is Verdict.PASS and self.points < MIN_POINTS_TO_PASS_EARLY:
+            return False
         held = np.minimum(self.probabilities, before.probabilities).max()
         return bool(held >= settings.scan.confidence) and self.looks_familiar(settings)
 

@@ -59,9 +59,8 @@ class Record:
 
     def outcome(self) -> Outcome:
         belief, settings, findings = self.belief, self._settings, self.findings()
+        refuse_dark(self.intensity, settings)
         verdict = belief.verdict(settings)
-        if verdict is Verdict.REVIEW:
-            refuse_dark(self.intensity, settings)
         cause, reason = (None, None) if verdict is Verdict.PASS else self._explain(verdict)
         measures = {
             "vacancy_percent": Measure(findings["vacancy_percent"], high=settings.limits.max_vacancy_percent),

@@ -103,7 +103,7 @@ def _joint_pattern(
 ) -> tuple[Array, Array]:
     """The pattern of these scans taken together, and its covariance."""
     cells = _pool([member.cells for member in members])
-    darkest = -min(0, cells.points.intensity.min())  # the size of any additive noise
+    darkest = -cells.points.intensity.min(initial=0)  # the size of any additive noise
     noise, root = DetectorNoise(np.array([darkest]), np.ones(1)), np.sqrt(prior_covariance)
     patterns = _patterns(cells, prior_mean, root)
     (factors,), (precision,) = refine(patterns, cells.points, noise, np.zeros((1, TERMS)), steps=20)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -62,7 +62,10 @@ def _epochs(
 ) -> Iterator[int]:
     """Train whatever is not frozen, pausing after each epoch."""
     weights = [weight for name, weight in model.named_parameters() if not name.startswith("mask.")]
-    groups = [{"params": weights}, {"params": list(model.mask.parameters()), "lr": paper.mask_learning_rate}]
+    groups: list[dict[str, Any]] = [
+        {"params": weights},
+        {"params": list(model.mask.parameters()), "lr": paper.mask_learning_rate},
+    ]
     optimizer = (
         torch.optim.SGD(groups, paper.learning_rate, SGD_MOMENTUM, fused=True)
         if paper.optimizer == "sgd"

@@ -41,7 +41,9 @@ class AdaptiveClassifier:
         points = Points(np.clip(intensity[used] / self._mean_intensity, -ABSURD, ABSURD), weight)
         posterior = infer(self._patterns(positions_deg[used]), self._prior.ravel(), points, self._contrast)
         familiar, *unfamiliar = np.exp(posterior.log_probability).reshape(self._prior.shape)
-        return Belief(familiar, sum(unfamiliar), len(used), partial(self._planner.next_stroke, posterior))
+        return Belief(
+            familiar, np.sum(unfamiliar, axis=0), len(used), partial(self._planner.next_stroke, posterior)
+        )
 
     def _patterns(self, positions_deg: Array) -> Patterns:
         outputs = self._network(polar(positions_deg).astype(np.float32))

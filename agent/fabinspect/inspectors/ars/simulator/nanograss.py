@@ -60,7 +60,7 @@ class Rods:
 def grow(grass: Nanograss, vacancy_percent: float, rng: Generator) -> Rods:
     """The rods under the beam, for one sample."""
     vary = grass.variation
-    pitch_um = grass.pitch_nm / 1000 / np.sqrt(about_one(vary.density_percent, rng))
+    pitch_um = grass.pitch_nm / 1000 / float(np.sqrt(about_one(vary.density_percent, rng)))
     reach_um = BEAM_REACH * grass.waist_um
     line_um = np.arange(-reach_um, reach_um, pitch_um)
     sites_um = np.stack(np.meshgrid(line_um, line_um), axis=-1)
