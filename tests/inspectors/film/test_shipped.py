@@ -18,9 +18,7 @@ def nand():
     return Model("nand-200")
 
 
-@pytest.mark.parametrize(
-    ("name", "pictures"), [("oxide-on-si", 1), ("nand-200", 2), ("nand-200-reflectance", 2)]
-)
+@pytest.mark.parametrize(("name", "pictures"), [("oxide-on-si", 1), ("nand-200", 2)])
 def test_good_wafers_pass_and_faulty_ones_fail_and_are_drawn(name, pictures):
     model, rng = Model(name), np.random.default_rng(0)
 
@@ -33,6 +31,18 @@ def test_good_wafers_pass_and_faulty_ones_fail_and_are_drawn(name, pictures):
     assert len(figures) == pictures
     for figure in figures.values():
         figure.savefig(io.BytesIO(), dpi=30)
+
+
+def test_the_reflectance_model_passes_good_wafers_and_names_the_papers_layer_42():
+    model, rng = Model("nand-200-reflectance"), np.random.default_rng(0)
+    design = design_of(model.bundle.folder / "recipe.toml")
+    thickness_nm = design.stack().thickness_nm - 5 * (np.arange(1, 201) == 42)
+
+    good = [drive(model.inspector, simulate(model.bundle, rng, faulty=False)) for _ in range(5)]
+    thin = model.inspector.score(measured(design, thickness_nm, rng, rows=741, noise=0.001))
+
+    assert {outcome.verdict for outcome in good} == {Verdict.PASS}
+    assert (thin.verdict, thin.findings["outlier_layers"]) == (Verdict.FAIL, [42])
 
 
 def test_an_invalid_reading_has_no_pictures():
