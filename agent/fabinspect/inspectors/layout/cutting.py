@@ -59,7 +59,7 @@ def cut(survey: Survey, block: Index, settings: Settings) -> Iterator[Cut]:
 
 
 def _pixels(offsets_nm: np.ndarray) -> np.ndarray:
-    return (offsets_nm // familiarity.GRID_NM).astype(int)
+    return np.asarray(offsets_nm // familiarity.GRID_NM, int)
 
 
 def _between(centres: np.ndarray, low: float, high: float) -> np.ndarray:
