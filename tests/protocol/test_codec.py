@@ -1,3 +1,6 @@
+import json
+from datetime import UTC, datetime
+
 import msgpack
 import numpy as np
 import pytest
@@ -87,3 +90,12 @@ def test_ids_are_text_and_times_are_utc():
     envelope = decode(payload, Codec.JSON).envelope
     assert (envelope.id, envelope.lot, envelope.wafer) == ("5", "1E5", "7")
     assert envelope.measured_at.isoformat() == "2027-01-02T10:00:00+00:00"
+
+
+def test_a_byte_order_mark_and_a_native_timestamp_are_read():
+    noon = datetime(2027, 1, 2, 12, tzinfo=UTC)
+    as_windows_saves_it = json.dumps({"id": "m", "measured_at": noon.isoformat()}).encode("utf-8-sig")
+    packed = msgpack.packb({"id": "m", "measured_at": noon}, datetime=True)
+
+    assert decode(as_windows_saves_it, Codec.JSON).envelope.measured_at == noon
+    assert decode(packed, Codec.MSGPACK).envelope.measured_at == noon

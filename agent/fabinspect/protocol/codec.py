@@ -1,6 +1,7 @@
 """A tool's messages as JSON or MessagePack, and large readings as pieces."""
 
 import contextlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_READING_BYTES = 256 * 2**20  # once its pieces are joined
 PIECE_BYTES = 2**20  # under Mosquitto 2.1's default packet limit of 2,000,000
 HEAD_BYTES = 2**16  # how much of an unreadable message is searched for its id
+AS_DATETIME = 3  # how msgpack gives its timestamps
 ENVELOPE_KEYS = frozenset(Envelope.model_fields)
 
 
@@ -125,7 +127,10 @@ def _plain(value: Any) -> Any:
 def _parse(payload: bytes | bytearray, codec: Codec) -> dict[str, Any]:
     try:
         # Both parsers refuse deep nesting themselves.
-        fields = pydantic_core.from_json(payload) if codec is Codec.JSON else msgpack.unpackb(payload)
+        if codec is Codec.JSON:
+            fields = pydantic_core.from_json(payload.removeprefix(BOM_UTF8))
+        else:
+            fields = msgpack.unpackb(payload, timestamp=AS_DATETIME)
     except (ValueError, OverflowError) as error:
         raise InputError(f"the message is not valid {codec}: {str(error) or type(error).__name__}") from None
     if not isinstance(fields, dict):
@@ -137,7 +142,7 @@ def _parse_head(head: bytes, codec: Codec) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     with contextlib.suppress(ValueError, TypeError, OverflowError, msgpack.OutOfData):
         if codec is Codec.JSON:
-            fields.update(pydantic_core.from_json(head, allow_partial=True))
+            fields.update(pydantic_core.from_json(head.removeprefix(BOM_UTF8), allow_partial=True))
         else:
             unpacker = msgpack.Unpacker(max_buffer_size=HEAD_BYTES)
             unpacker.feed(head)
