@@ -9,7 +9,7 @@ import msgpack
 
 from fabinspect.protocol.topics import Topic
 from fabinspect.store import outbox
-from fabinspect.store.database import connect
+from fabinspect.store.database import PAGE_BYTES, connect
 from tests.system.havoc import query
 from tests.system.rig import eventually, fabinspect
 from tests.toy.reading import Toy
@@ -104,3 +104,21 @@ def test_a_result_too_large_for_the_broker_is_named_as_the_cause(new_agent, star
     agent.start(wait=False)
 
     eventually(lambda: "result of 2500000 bytes" in agent.log and "max_packet_size" in agent.log)
+
+
+def test_a_stop_leaves_all_in_one_file_and_damage_to_it_is_named(new_agent, bystander, toy, tmp_path):
+    agent = new_agent({"t": toy}).start()
+    bystander.ask("t", {"id": "a", "value": 1})
+    agent.stop()
+    for log in agent.state_dir.glob("journal.sqlite-*"):
+        log.unlink()
+    export = ["export", agent.config, "--format", "csv", "--out", tmp_path / "all.csv"]
+    assert "1 measurement" in fabinspect(*export).stderr
+    assert "check the locale" in fabinspect(*export, "--lot", "caf\udce9").stderr
+
+    journal = agent.state_dir / "journal.sqlite"
+    journal.write_bytes(journal.read_bytes()[:PAGE_BYTES].ljust(journal.stat().st_size, b"U"))
+
+    for refused in (fabinspect(*export), fabinspect("run", agent.config)):
+        assert (refused.returncode, len(refused.stderr.splitlines())) == (2, 1), refused.stderr
+        assert "malformed" in refused.stderr

@@ -1,6 +1,7 @@
 """What all commands share: their common arguments, and errors without a traceback."""
 
 import os
+import sqlite3
 import sys
 import traceback
 from pathlib import Path
@@ -51,7 +52,11 @@ def run_app(app: typer.Typer) -> None:
         _refuse(str(error))
     except OSError as error:
         _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except Exception:  # noqa: BLE001 - Python's own code, 1, would read as a verdict
+    except UnicodeEncodeError as error:
+        _refuse(f"{error.object!a:.100} cannot be written in {error.encoding}: check the locale")
+    except Exception as error:  # noqa: BLE001 - Python's own code, 1, would read as a verdict
+        if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            _refuse(f"the journal is damaged ({error}): put a backup in the place of the state_dir")
         traceback.print_exc()
         sys.exit(WRONG_CALL)
 

@@ -1,6 +1,7 @@
 """The journal as the agent holds it: one writer, and a reader a thread."""
 
 import asyncio
+import contextlib
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -64,6 +65,9 @@ class Journal:
 
     def close(self) -> None:
         self._thread.shutdown()
+        # Readers close last and cannot write, so the latest commits would stay in the write-ahead log.
+        with contextlib.suppress(sqlite3.Error):
+            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
         self._db.close()
         self._lock.release()
 
