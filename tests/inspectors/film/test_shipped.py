@@ -45,6 +45,12 @@ def test_the_reflectance_model_passes_good_wafers_and_names_the_papers_layer_42(
     assert (thin.verdict, thin.findings["outlier_layers"]) == (Verdict.FAIL, [42])
 
 
+def test_a_jump_in_a_layer_that_reflectance_barely_sees_does_not_pass():
+    model, rng = Model("nand-200-reflectance"), np.random.default_rng(5)
+    verdicts = [drive(model.inspector, simulate(model.bundle, rng, faulty=True)).verdict for _ in range(60)]
+    assert set(verdicts) == {Verdict.FAIL, Verdict.REVIEW}
+
+
 def test_an_invalid_reading_has_no_pictures():
     assert draw(Outcome.invalid("all zeros")) == {}
 

@@ -14,7 +14,7 @@ from fabinspect.inspectors.film.stack import Stack
 
 PROCESS_SEED = 0
 FEW_LAYER_WAVELENGTHS = 301
-OUTLIER_NM = (5, 6)  # the paper's outlier wafers were off by 5 nm
+OUTLIER_NM = (3.5, 5)
 WRONG_SHARE = (0.13, 0.25)  # of a lone film's thickness
 
 

@@ -10,6 +10,8 @@ JUMP_NM = 4.0  # the standard deviation of an outlier
 # The log of the Bayes factor. It is about 4.5 sigma, which one stack of 200 usual layers in 700 reaches.
 MIN_EVIDENCE = 7.5
 MAX_OUTLIERS = 8
+# In a layer that the spectrum barely sees, even a large jump leaves only this much evidence: about 3 sigma.
+SUSPECT_EVIDENCE, SUSPECT_NM = 3.0, 2.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Jumps:
             for i in range(len(chosen)):
                 chosen[i] = int(self.evidence(chosen[:i] + chosen[i + 1 :]).argmax())
         return chosen
+
+    def suspect(self) -> int | None:
+        """A layer whose jump would be large, though the evidence is too weak to name it."""
+        sizes_nm = self.pull / (self.information.diagonal() + JUMP_NM**-2)
+        evidence = np.where(np.abs(sizes_nm) >= SUSPECT_NM, self.evidence([]), -np.inf)
+        return int(evidence.argmax()) if evidence.max() > SUSPECT_EVIDENCE else None
 
     def evidence(self, given: list[int]) -> Array:
         """For a jump in each other layer, beside those given."""

@@ -148,6 +148,11 @@ class _Refiner:
         evidence = [jumps.evidence_for(layer, freed) for layer in estimate.outliers]
         closest = max(evidence, default=float(jumps.evidence([]).max()))
         estimate.doubt = math.exp(-abs(closest - MIN_EVIDENCE) / (MIN_EVIDENCE / 3))
+        if not freed and (suspect := jumps.suspect()) is not None:
+            estimate.oddity = (
+                f"layer {settings.unknown_layers[suspect] + 1} may be off by "
+                f"{jumps.sizes_nm([suspect])[0]:+.1f} nm, and the spectrum sees it too faintly to be sure"
+            )
         self._check_roughness(settled, estimate)
         refine.usual.check(found.x, estimate)
         named = [] if estimate.objection else evidence[: len(estimate.outliers)]
