@@ -9,6 +9,7 @@ from faststream import FastStream
 from faststream.mqtt import MQTTBroker, QoS
 from pydantic import BaseModel
 
+import tests.benchmarks.linear  # noqa: F401 - it registers the kind
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.offline import Model
 from fabinspect.protocol.topics import Topic

@@ -16,11 +16,12 @@ from fabinspect.inspectors.film.stack import Stack
 from fabinspect.offline import Model
 from fabinspect.protocol.codec import Codec, encode
 from fabinspect.protocol.topics import Topic
+from tests.benchmarks.linear import linear_bundle
 from tests.benchmarks.measure import Row
 from tests.system.rig import ROOT, Agent, Bystander, Mosquitto, eventually
 
 BACKLOG = 900  # FastStream's client stalls once a broker hands it 1,000 at a time
-ROUNDS = 5
+ROUNDS = 7
 TOPICS = {Codec.JSON: Topic.MEASUREMENT, Codec.MSGPACK: Topic.MEASUREMENT_MSGPACK}
 
 
@@ -43,10 +44,11 @@ def cpu_seconds_each(pid, bystander, tool, fields, encoding):
     consumer.send_signal(signal.SIGSTOP)
     for number in range(BACKLOG):
         sample = {"id": uuid.uuid4().hex, "lot": f"{number // 425}", "wafer": f"{number // 17 % 25}"}
-        bystander.send(tool, encode(sample | fields, encoding), TOPICS[encoding])
+        sent = bystander.client.publish(TOPICS[encoding].of(tool), encode(sample | fields, encoding), qos=1)
+    sent.wait_for_publish()
     before = sum(consumer.cpu_times()[:2])
     consumer.send_signal(signal.SIGCONT)
-    eventually(lambda: sum(message.topic.endswith("result") for message in bystander.messages) >= BACKLOG)
+    eventually(lambda: len(bystander.messages) >= BACKLOG)
     return (sum(consumer.cpu_times()[:2]) - before) / BACKLOG
 
 
@@ -54,7 +56,7 @@ def beside_faststream(folder, model, title):
     broker = Mosquitto(folder)
     agent = Agent(folder / "agent", broker.url, {"ours": model})
     command = [sys.executable, "-m", "tests.benchmarks.faststream_peer", broker.url, "peer", model]
-    bystander, fields = Bystander(broker.port), spectrum_fields(model)
+    bystander, fields = Bystander(broker.port), spectrum_fields("oxide-on-si")
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as peer:
         try:
             agent.start()
@@ -80,5 +82,7 @@ def beside_faststream(folder, model, title):
 
 
 def rows():
+    with tempfile.TemporaryDirectory() as folder:
+        yield from beside_faststream(Path(folder), linear_bundle(Path(folder, "linear")), "linear model")
     with tempfile.TemporaryDirectory() as folder:
         yield from beside_faststream(Path(folder), "oxide-on-si", "one-layer fit")

@@ -47,7 +47,7 @@ class Draft:
 
 
 def check_destination(out: Path) -> None:
-    replaceable = out.is_dir() and ((out / MANIFEST_FILE).is_file() or not any(out.iterdir()))
+    replaceable = out.is_dir() and (_is_a_bundle(out) or not any(out.iterdir()))
     if out.exists() and not replaceable:
         raise InputError(f"{out} exists and is not a bundle: choose another --out")
 
@@ -97,6 +97,14 @@ def _replace(old: Path, new: Path, aside: Path) -> None:
     finally:
         if not old.exists():  # interrupted between the two
             aside.rename(old)
+
+
+def _is_a_bundle(folder: Path) -> bool:
+    """Other programs also keep a manifest.json. A damaged bundle counts, since a build is its cure."""
+    manifest = folder / MANIFEST_FILE
+    return manifest.is_file() and (
+        (folder / SELF_TEST_FILE).exists() or b'"fabinspect":' in manifest.read_bytes()
+    )
 
 
 def _self_test(graphs: Mapping[str, Graph]) -> dict[str, NDArray[Any]]:

@@ -1,0 +1,3 @@
+from fabinspect.inspectors.film.reading import Spectrum
+
+READING = Spectrum
