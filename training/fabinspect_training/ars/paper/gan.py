@@ -27,9 +27,9 @@ def _label_plane(classes: int, size: int) -> nn.Module:
 class Generator(nn.Module):
     """It draws log(1 + intensity / mean), since speckle spans decades."""
 
-    def __init__(self, classes: int, width: int, mean_intensity: float) -> None:
+    def __init__(self, classes: int, width: int, mean_intensity: float, brightest: float) -> None:
         super().__init__()
-        self.classes, self.mean_intensity = classes, mean_intensity
+        self.classes, self.mean_intensity, self.brightest = classes, mean_intensity, brightest
         self.label = _label_plane(classes, SEED_SIZE)
         self.seed = nn.Sequential(
             nn.Linear(LATENT, width * SEED_SIZE**2),
@@ -53,7 +53,9 @@ class Generator(nn.Module):
     def sample(self, per_class: int) -> Images:
         classes = torch.arange(self.classes).repeat(per_class)
         drawn = torch.cat([self(batch.to(DEVICE)).cpu() for batch in classes.split(64)])
-        return Images((drawn[:, 0].expm1() * self.mean_intensity).numpy(), classes.numpy())
+        # The exponential would turn a small overshoot into a pixel that outshines all the rest.
+        pixels = (drawn[:, 0].expm1() * self.mean_intensity).clamp(max=self.brightest)
+        return Images(pixels.numpy(), classes.numpy())
 
 
 class Critic(nn.Module):
@@ -77,10 +79,8 @@ class Critic(nn.Module):
 
 def train_generator(images: Images, gan: Gan, rng: np.random.Generator) -> Generator:
     count, mean_intensity = int(images.classes.max()) + 1, float(images.pixels.mean())
-    generator, critic = (
-        Generator(count, gan.width, mean_intensity).to(DEVICE),
-        Critic(count, gan.width).to(DEVICE),
-    )
+    generator = Generator(count, gan.width, mean_intensity, float(images.pixels.max())).to(DEVICE)
+    critic = Critic(count, gan.width).to(DEVICE)
     generating = torch.optim.Adam(generator.parameters(), gan.generator_learning_rate, ADAM_BETAS, fused=True)
     judging = torch.optim.Adam(critic.parameters(), gan.critic_learning_rate, ADAM_BETAS, fused=True)
     for _ in track(range(gan.steps), "Training the GAN"):
