@@ -50,7 +50,7 @@ def _crops(evidence: Mapping[str, Any], defects: list[dict[str, Any]]) -> Figure
     figure = Figure(figsize=(9, rows * (2.2 / views + 0.6) + 0.3), layout="constrained")
     for number, (crop, defect) in enumerate(zip(crops, defects, strict=False), 1):
         axes = figure.add_subplot(rows, CROP_COLUMNS, number)
-        axes.imshow(np.hstack(np.pad(crop, ((0, 0), (0, 0), (1, 1)), constant_values=np.nan)), "gray")
+        axes.imshow(np.hstack([*np.pad(crop, ((0, 0), (0, 0), (1, 1)), constant_values=np.nan)]), "gray")
         axes.set_axis_off()
         size = f"{defect['width_nm']:.0f} nm, " if "width_nm" in defect else ""
         title = f"{number}. {defect['class'].replace('_', ' ')}\n{size}score {defect['score']:.1f}"
