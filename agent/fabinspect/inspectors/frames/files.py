@@ -27,7 +27,6 @@ MAX_CHANNELS = 4
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 STAGE_SUFFIX = ".stage.csv"
 COMPANIONS = (STAGE_SUFFIX,)  # files that belong to the one whose suffix they replace
-COMPANIONS = (STAGE_SUFFIX,)
 
 # tifffile logs a damaged file and carries on; here it is refused, with a reason of our own.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
