@@ -170,3 +170,30 @@ def test_wrong_labels_are_refused_by_their_row(tmp_path):
     shutil.copy(tmp_path / "s0.tif", tmp_path / "s0.reference.tif")
     with pytest.raises(InputError, match=r"none of the samples.*equals its reference"):
         build(tmp_path, PAIRS, labels)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "table", "words"),
+    [
+        (scan_recipe(), "file,defects\ncut.tif,", "cut.tif cannot be read"),
+        (scan_recipe(), "file,defects\npair.tif,", "a scan needs at least 3 frames"),
+        (scan_recipe(), "file,defects\ngap.tif,", "a frame is missing"),
+        (scan_recipe(), "file,defects\nscan.tif,far.csv", "outside the scan"),
+        (scan_recipe(top='method = "paper"'), "file,defects\nscan.tif,far.csv", "outside the scan"),
+        (PAIRS, "file,defects,reference\npair.tif,far.csv,pair.reference.tif", "which is 512 x 192"),
+        (PAIRS, "file,defects\npair.tif,", "the labels need a column reference"),
+        (PAIRS, "file,defects,reference\npair.tif,,none.tif", "there is no file"),
+    ],
+)
+def test_a_wrong_sample_is_named_once_and_before_any_simulation(tmp_path, capsys, recipe, table, words):
+    frames = simulate(frames=6)
+    save(frames, tmp_path / "scan")
+    save(frames[:2] + frames[3:], tmp_path / "gap")
+    save([Frame(image=frames[0].image, reference=frames[1].image)], tmp_path / "pair")
+    (tmp_path / "cut.tif").write_bytes((tmp_path / "scan.tif").read_bytes()[:300_000])
+    (tmp_path / "far.csv").write_text("x_px,y_px\n90,50\n9000,50")
+    (tmp_path / "labels.csv").write_text(table)
+    with pytest.raises(InputError, match=words) as refusal:
+        build(tmp_path, recipe, tmp_path / "labels.csv")
+    assert str(refusal.value).count("labels.csv, row 2: ") == 1
+    assert "Simulating" not in capsys.readouterr().err

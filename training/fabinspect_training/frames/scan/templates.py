@@ -11,7 +11,7 @@ from fabinspect.errors import InputError
 from fabinspect.inspectors.frames.arrays import Model
 from fabinspect.inspectors.frames.files import read_scan
 from fabinspect.inspectors.frames.scan.matching import BRIDGES, Match
-from fabinspect.inspectors.frames.scan.window import MIN_FRAMES, Window
+from fabinspect.inspectors.frames.scan.window import Window
 from fabinspect.inspectors.frames.settings import Tool, Widths
 from fabinspect_training.frames.calibration import in_parallel
 from fabinspect_training.frames.truth import Label, labels_of
@@ -86,8 +86,6 @@ def _sightings(tool: Tool, bank: Model, templates: NDArray[Any], sample: Sample)
                 window.registered()
                 if any(label.x_px < window.passed * binning for label in waiting):
                     collect(window.passed)
-        if window.count < MIN_FRAMES:
-            raise InputError(f"a scan needs at least {MIN_FRAMES} frames")
         collect(np.inf)
     except InputError as error:
         raise InputError(f"{sample.where}: {error}") from None
