@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from fabinspect.errors import InputError
+from fabinspect_training.building import build_bundle
 from fabinspect_training.film.constants.database import COMMON_NAMES, USUAL_PAGES, look_up
 from tests.inspectors.film.stacks import ELLIPSOMETER, design_of, write_recipe
 
@@ -99,3 +100,25 @@ def test_a_wrong_row_of_a_layers_file_is_named(tmp_path):
     recipe = write_recipe(tmp_path, [], bottom='layers_file = "stack.csv"')
     with pytest.raises(InputError, match=r"stack\.csv, row 3: thickness_nm is 300, outside"):
         design_of(recipe)
+
+
+@pytest.mark.parametrize(
+    ("stack", "key"),
+    [
+        ('substrate = "Sil"\nlayers = [{ material = "SiO2", LAYER }]', "stack.substrate"),
+        ('substrate = "Si"\nlayers = [{ material = "x", LAYER }]', "stack.layers.0.material"),
+        ('substrate = "Si"\nlayers_file = "stack.csv"', "stack.layers_file, layer 2"),
+        (
+            'substrate = "Si"\nlayers_file = "stack.csv"\n[materials.x]\ndatabase = "y"',
+            "materials.x.database",
+        ),
+        ('substrate = "Si"\nlayers_file = "stack.csv"\n[materials.x]\ncauchy = [1.5, 3600]', "materials.x"),
+    ],
+)
+def test_a_build_names_the_file_and_key_of_a_wrong_material(tmp_path, stack, key):
+    (tmp_path / "stack.csv").write_text("material,thickness_nm,min_nm,max_nm\nSiO2,20,10,30\nx,30,22,38\n")
+    stack = stack.replace("LAYER", "thickness_nm = 20, range_nm = [0, 50]")
+    instrument = 'measures = "ellipsometry"\nangles_deg = [65]\nwavelength_nm = [300, 900]'
+    (tmp_path / "recipe.toml").write_text(f'kind = "film"\n[instrument]\n{instrument}\n[stack]\n{stack}')
+    with pytest.raises(InputError, match=f"recipe.toml: {key}: "):
+        build_bundle(tmp_path / "recipe.toml", tmp_path / "model")

@@ -43,7 +43,7 @@ def tabulate(recipe: FilmRecipe) -> Constants:
             try:
                 index, source = look_up(material.database or name, table_nm)
             except InputError as error:
-                raise InputError(f"material {name}: {error}") from None
+                raise InputError(f"{_key_of(name, recipe)}: {error}") from None
         if (odd := ~((index.real > INDEX_RANGE[0]) & (index.real < INDEX_RANGE[1]))).any():
             raise InputError(
                 f"materials.{name}: n is {index.real[odd][0]:g} at {table_nm[odd][0]:g} nm, from {source}"
@@ -52,6 +52,17 @@ def tabulate(recipe: FilmRecipe) -> Constants:
         rows.append(index)
         sources.append(source)
     return Constants(table_nm, np.array(rows).round(9), sources)
+
+
+def _key_of(name: str, recipe: FilmRecipe) -> str:
+    """Where the recipe asks the database for a material."""
+    stack = recipe.stack
+    if recipe.materials.get(name, Material()).database:
+        return f"materials.{name}.database"
+    if name == stack.substrate:
+        return "stack.substrate"
+    index = [layer.material for layer in stack.all_layers].index(name)
+    return f"stack.layers_file, layer {index + 1}" if stack.layers_file else f"stack.layers.{index}.material"
 
 
 def _read_nk(path: Path, low_nm: float, high_nm: float) -> tuple[Array, Array]:
