@@ -122,7 +122,7 @@ class Collector:
         try:
             return _checked(details, **self._pattern.details(path)) if self._pattern else details
         except InputError as error:
-            log.warning("%s is sent with no lot or wafer: %s", path, error)
+            log.warning("%r is sent with no lot or wafer: %s", str(path), error)
             return details
 
 
