@@ -21,14 +21,14 @@ def led(positions_deg, pixels):
 
 
 def test_it_stops_early_with_the_right_verdict_and_passes_only_when_sure():
-    levels = [0, 10, 20, 40, 60] * 4
+    levels = [0, 10, 20, 40, 60] * 16  # the median of fewer scans is mostly chance
     outcomes = [scan(image(level, seed)) for seed, level in enumerate(levels)]
 
     right = [
         (outcome.findings["vacancy_percent"], outcome.verdict) == (level, "pass" if level <= 10 else "fail")
         for outcome, level in zip(outcomes, levels, strict=True)
     ]
-    assert sum(right) >= 17
+    assert sum(right) >= 68
     assert np.median([outcome.findings["points"] for outcome in outcomes]) < 110
     for outcome in outcomes:
         probabilities = json.loads(json.dumps(outcome.findings, allow_nan=False))["probabilities"]

@@ -52,6 +52,20 @@ def test_the_recipe_sets_levels_angles_sweeps_and_saturation(tmp_path):
     assert "saturated" in scan(image(35) * 200, model).reason
 
 
+def test_shorter_rods_that_repeat_the_pattern_of_a_good_level_do_not_pass(tmp_path):
+    tall, rows = {"pitch_nm": 260, "radius_nm": 55, "height_nm": 700}, []
+    for seed, level in enumerate([10, 20] * 20):
+        tifffile.imwrite(tmp_path / f"{seed}.tif", image(level, seed, **tall))
+        rows.append((f"{seed}.tif", level))
+    model = built(tmp_path, LIMITS + "[scan]\nconfidence = 0.9\n", labelled(tmp_path, rows))  # no geometry
+
+    shorter = [scan(image(20, seed, **tall | {"height_nm": 490}), model).verdict for seed in range(8)]
+    good = [scan(image(10, seed, **tall), model).verdict for seed in range(100, 104)]
+
+    assert "pass" not in shorter
+    assert good.count("pass") >= 3
+
+
 def test_a_build_is_repeatable_and_says_what_fell_short(tmp_path):
     first, second = (built(tmp_path, LIMITS + SMALL + "[scan]\nmax_points = 9000\n").bundle for _ in range(2))
 

@@ -30,7 +30,7 @@ def train(recipe: ArsRecipe, examples: Sequence[Example]) -> Trained:
     population = learn(
         [[m for m, e in zip(members, examples, strict=True) if e.level_percent == level] for level in levels]
     )
-    means, factors, prior = hypotheses(population, recipe.detector, pixel_centres()[usable])
+    means, factors, prior = hypotheses(population, levels, recipe, pixel_centres()[usable])
     return Trained(
         pattern_graph(means, factors, strokes_deg[0]),
         {

@@ -44,7 +44,8 @@ def simulate(grass: Nanograss, vacancy_percent: float, rng: Generator) -> Array:
 def cross_section(grass: Nanograss, rods: Rods, beam: Array) -> Array:
     """Differential cross section in um^2/sr, given the beam's field at each rod."""
     k = 2000 * np.pi / grass.wavelength_nm
-    layer = _Layer.of(grass, rods, k)
+    fill = rods.per_um2 * np.pi * np.mean(rods.radius_um**2)
+    layer = Layer.filled(grass, fill, rods.height_um.mean(), k)
     dz = rods.height_um.max() / SLICES
     z = (np.arange(SLICES) + 0.5) * dz
     outgoing = np.concatenate([layer.field(SIN_THETA, z, p=False), layer.field(SIN_THETA, z, p=True)])
@@ -54,8 +55,7 @@ def cross_section(grass: Nanograss, rods: Rods, beam: Array) -> Array:
     by_angle, strength, by_height = np.linalg.svd(form_factor, full_matrices=False)
     kept = strength > FORM_FACTOR_TOLERANCE * strength[0]
     top_slice = np.clip(np.rint(rods.height_um / dz).astype(int) - 1, 0, SLICES - 1)
-    contrast = layer.eps_xy * _contrast(grass.rod_index**2, layer.eps_xy)
-    dipoles = by_height[kept][:, top_slice] * (beam * contrast * rods.radius_um**2 / 2)
+    dipoles = by_height[kept][:, top_slice] * (beam * layer.polarisability(grass) * rods.radius_um**2 / 2)
     sums = finufft.nufft2d3(
         *np.ascontiguousarray(rods.xy_um.T, np.float32),
         np.ascontiguousarray(dipoles, np.complex64),
@@ -72,26 +72,30 @@ def cross_section(grass: Nanograss, rods: Rods, beam: Array) -> Array:
     return np.asarray(disc**2 * (s * np.sin(PHI) ** 2 + p * np.cos(PHI) ** 2))
 
 
-def _contrast(eps_rod: float, eps_host: float) -> float:
+def _contrast(eps_rod: float, eps_host: Array) -> Array:
     """Of a cylinder, for a field across its axis."""
     return THICK_ROD_GAIN * (eps_rod - eps_host) / (eps_rod + eps_host)
 
 
 @dataclass(frozen=True)
-class _Layer:
+class Layer:
     k: float
-    thickness_um: float
-    eps_xy: float
-    eps_z: float
+    thickness_um: Array
+    eps_xy: Array
+    eps_z: Array
     eps_substrate: float
 
     @classmethod
-    def of(cls, grass: Nanograss, rods: Rods, k: float) -> "_Layer":
-        eps = grass.rod_index**2
-        fill = min(rods.per_um2 * np.pi * np.mean(rods.radius_um**2), MAX_FILL)
-        polarised = min(fill * _contrast(eps, 1), MAX_FILL)
+    def filled(cls, grass: Nanograss, fill: Array, thickness_um: Array, k: float) -> "Layer":
+        """`fill` is the share of the area that the rods cover. Arrays give many layers at once."""
+        eps, fill = grass.rod_index**2, np.minimum(fill, MAX_FILL)
+        polarised = np.minimum(fill * _contrast(eps, np.ones(())), MAX_FILL)
         eps_xy, eps_z = (1 + polarised) / (1 - polarised), 1 + fill * (eps - 1)
-        return cls(k, rods.height_um.mean(), eps_xy, eps_z, grass.substrate_index**2)
+        return cls(k, thickness_um, eps_xy, eps_z, grass.substrate_index**2)
+
+    def polarisability(self, grass: Nanograss) -> Array:
+        """Of a rod in this layer, up to its size."""
+        return np.asarray(self.eps_xy * _contrast(grass.rod_index**2, self.eps_xy))
 
     def field(self, sin_theta: Array, z_um: Array, *, p: bool) -> Array:
         """The horizontal field at height z of a unit plane wave from above: Airy's sum for one film."""
