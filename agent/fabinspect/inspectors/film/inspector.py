@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fabinspect.bundle import Bundle
-from fabinspect.inspection import Inspection, Outcome, Step, Verdict
+from fabinspect.inspection import Inspection, Outcome, Step
 from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimator, Method
 from fabinspect.inspectors.film.few.search import Search
@@ -45,7 +45,7 @@ class FilmInspector:
     def inspect(self) -> Inspection[Spectrum]:
         spectrum = yield Step()
         if not isinstance(spectrum, Spectrum):
-            return Outcome(Verdict.INCOMPLETE, "no spectrum arrived", cause="incomplete")
+            return Outcome.incomplete("no spectrum arrived", "stalled")
         return self.score(spectrum)
 
     def score(self, spectrum: Spectrum) -> Outcome:

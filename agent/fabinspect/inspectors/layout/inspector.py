@@ -32,7 +32,7 @@ class LayoutInspector:
     def inspect(self) -> Inspection[Submission]:
         submission = yield Step()
         if not isinstance(submission, Submission):
-            return Outcome(Verdict.INCOMPLETE, "no layout arrived", cause="stalled")
+            return Outcome.incomplete("no layout arrived", "stalled")
         region = submission.window
         layer = Layer(submission.layout, submission.cell, submission.layer)
         survey = Survey(layer, region, self.settings.process, self.settings.tone)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fabinspect.inspectors.frames.pairs.difference import SCALES_PX
+from fabinspect.inspectors.frames.pairs.difference import REACH_PX, SCALES_PX
 from fabinspect.inspectors.frames.pairs.search import PairInspector
 from fabinspect.inspectors.frames.settings import DieToDie, Settings
 from fabinspect.inspectors.frames.simulator.dies import random_pair
@@ -15,7 +15,6 @@ from fabinspect_training.frames import calibration
 from fabinspect_training.frames.recipe import FramesRecipe
 from fabinspect_training.labels import Sample
 
-RADIUS_PX = 9
 LEAST_PEAKS = 12
 # Rough edges give heavier tails than Gaussian noise. Nothing else carries over between modalities.
 PRIOR = Tail(start=1, per_megapixel=1, scale=1, power=1)
@@ -48,9 +47,9 @@ def build_pairs(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
 
 
 def _scale_space() -> Graph:
-    gaussians = np.exp(-(np.outer(1 / np.array(SCALES_PX), np.arange(-RADIUS_PX, RADIUS_PX + 1)) ** 2) / 2)
+    gaussians = np.exp(-(np.outer(1 / np.array(SCALES_PX), np.arange(-REACH_PX, REACH_PX + 1)) ** 2) / 2)
     gaussians = (gaussians / gaussians.sum(axis=1, keepdims=True)).astype(np.float32)
-    scales, pad = len(SCALES_PX), RADIUS_PX
+    scales, pad = len(SCALES_PX), REACH_PX
     return from_text(
         f"""scale_space (float[2,1,H,W] images) => (float[2,{scales},H,W] blurred) {{
             tall = Conv <pads = [{pad}, 0, {pad}, 0]> (images, down)

@@ -17,6 +17,8 @@ LEVEL_SHARES = np.linspace(0, 1, 11)  # and by brightness
 LEVEL_FACTORS = (0.75, 1.5)  # the least and most that brightness may scale the noise by
 TABLE_STEPS = 1024
 QUANTILE, QUANTILE_SIGMAS = 0.9, 1.645  # not the median, which is 0 along a binarised edge
+REACH_PX = 9  # of the bank's filters
+STRIP_ROWS = 64
 
 
 def blur(image: Map, sigma_px: float) -> Map:
@@ -51,7 +53,7 @@ def compare(
     # An edge may lie just outside the overlap, so its rim is taken for one.
     rim = cv2.erode(overlap.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,)) == 0
     edges[rim] += np.quantile(edges.ravel()[sample], 0.97)
-    differences, edge_energies = bank(np.stack([difference, edges])[:, None])[0]
+    differences, edge_energies = in_strips(bank, np.stack([difference, edges])[:, None])
     score = np.zeros_like(image)
     for scale_px, size, energy in zip(SCALES_PX, abs(differences), edge_energies, strict=True):
         # Edges are rough and move, so noise grows with their strength; shot noise grows with brightness.
@@ -64,6 +66,16 @@ def compare(
         noise *= _looked_up(smooth, levels, np.clip(factors, *LEVEL_FACTORS))
         np.maximum(score, size / np.sqrt(noise**2 + np.float32(floor**2 / scale_px + TINY)), out=score)
     return difference, score * overlap
+
+
+def in_strips(bank: Model, images: Map) -> Map:
+    """The runtime copies its input once for each tap of a filter, and a strip's copies stay in the cache."""
+    blurred = np.empty((len(images), len(SCALES_PX), *images.shape[2:]), np.float32)
+    for top in range(0, images.shape[2], STRIP_ROWS):
+        above = min(top, REACH_PX)
+        [strip] = bank(images[:, :, top - above : top + STRIP_ROWS + REACH_PX])
+        blurred[:, :, top : top + STRIP_ROWS] = strip[:, :, above : above + STRIP_ROWS]
+    return blurred
 
 
 def _fitted(image: Map, terms: list[Map], sample: NDArray[Any]) -> Map:

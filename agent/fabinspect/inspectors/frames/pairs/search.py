@@ -34,7 +34,7 @@ class PairInspector:
     def inspect(self) -> Inspection[Frame]:
         frame = yield Step()
         if isinstance(frame, Signal):
-            return Outcome(Verdict.INCOMPLETE, "the tool sent no image", "stall", {"defects": []})
+            return Outcome(Verdict.INCOMPLETE, "the tool sent no image", "stalled", {"defects": []})
         raw = checks.images_of(frame)
         if not isinstance((yield Step()), Signal):
             raise InputError("die-to-die takes one image a measurement, and a second one came")

@@ -36,7 +36,7 @@ def converse(search: Search, settings: Settings) -> Inspection[Frame]:
         stall = f"the camera stopped after {window.count} frames, so the rest of the scan was not inspected"
         if window.count < MIN_FRAMES:
             if stalled:
-                return Outcome(Verdict.INCOMPLETE, stall, "stall", {"defects": []})
+                return Outcome(Verdict.INCOMPLETE, stall, "stalled", {"defects": []})
             raise InputError(
                 f"a scan needs at least {MIN_FRAMES} frames, and this one has {window.count}; "
                 "a single image takes a die-to-die model and a reference"
@@ -57,4 +57,4 @@ def converse(search: Search, settings: Settings) -> Inspection[Frame]:
         return judged
     if judged.verdict is Verdict.FAIL:
         return replace(judged, reason=f"{judged.reason}; {stall}")
-    return replace(judged, verdict=Verdict.INCOMPLETE, reason=stall, cause="stall")
+    return replace(judged, verdict=Verdict.INCOMPLETE, reason=stall, cause="stalled")
