@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import time
 from collections import Counter
 
 import psutil
 import pytest
 
+from fabinspect.service.rollout.shadow import ROUND_S
 from tests.system.rig import eventually, fabinspect
 from tests.toy import toy_bundle
 
@@ -168,6 +170,7 @@ def test_a_stuck_shadow_holds_up_no_result_and_then_skips_ahead(new_agent, bysta
     for number in range(500):
         bystander.send("t", {"id": f"m{number}", "value": 60})
     bystander.wait("result", id="m499")
+    time.sleep(4 * ROUND_S)  # stuck for less than a round, it would rightly go on and skip less
     assert status(agent)["comparison"]["compared"] == 0
     worker.resume()
 
