@@ -27,6 +27,7 @@ from fabinspect.bundle.network import Network
 from fabinspect.durable import write_durably
 from fabinspect.errors import InputError
 from fabinspect.inspectors import kind_named
+from fabinspect.offline import Model
 
 RECIPE_FILE = "recipe.toml"
 
@@ -35,6 +36,9 @@ RECIPE_FILE = "recipe.toml"
 class Graph:
     model: onnx.ModelProto
     example: Sequence[NDArray[Any]]  # small, realistic inputs in order, which become its self-test
+
+    def network(self) -> Network:
+        return Network(self.model.SerializeToString(), "cpu")
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,14 @@ def write_bundle(draft: Draft, out: Path, *, kind: str, recipe: bytes, provenanc
     return Bundle(out)
 
 
+def try_out(draft: Draft, kind: str) -> Model:
+    """The draft as users would run it, with no folder left behind."""
+    provenance = Provenance(fabinspect="", seed=0, data_sha256=None, sample_sha256=[])
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle = write_bundle(draft, Path(scratch, "draft"), kind=kind, recipe=b"", provenance=provenance)
+        return Model(bundle.folder)
+
+
 def _replace(old: Path, new: Path, aside: Path) -> None:
     """Whatever else the user keeps in the folder, such as a report, stays with it."""
     replaced = {path.name for path in (*new.iterdir(), *old.glob("*.onnx"))}
@@ -110,7 +122,7 @@ def _is_a_bundle(folder: Path) -> bool:
 def _self_test(graphs: Mapping[str, Graph]) -> dict[str, NDArray[Any]]:
     tensors = {}
     for name, graph in graphs.items():
-        network = Network(graph.model.SerializeToString(), "cpu")
+        network = graph.network()
         values = [*graph.example, *network(*graph.example)]
         for tensor, value in zip(network.inputs + network.outputs, values, strict=True):
             tensors[f"{name}/{tensor}"] = value

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fabinspect.errors import InputError
+from fabinspect.labelling.marks import read_marks
+from fabinspect.quality.labels import Mark, Marking
 from fabinspect.tables import column_key, number_in, read_table
 
 
@@ -16,6 +18,9 @@ class Sample:
     where: str  # such as "labels.csv, row 7", for errors
     folder: Path = Path()  # which the row's paths are relative to
     decimal_mark: str = "."
+    # Qualification asks for each label hundreds of times.
+    _numbers: dict[str, float] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _marks: dict[str, list[Mark]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def lot(self) -> str | None:
@@ -31,7 +36,16 @@ class Sample:
         return f"{self.lot or ''}/{self.wafer}" if self.wafer else str(self.file)
 
     def number(self, column: str) -> float:
-        return number_in(self._cell(column), column, self.decimal_mark, self.where)
+        if column not in self._numbers:
+            self._numbers[column] = number_in(self._cell(column), column, self.decimal_mark, self.where)
+        return self._numbers[column]
+
+    def marks(self, marking: Marking) -> list[Mark]:
+        """From the table that the row names. An empty cell says that the sample is clean."""
+        if marking.column not in self._marks:
+            path = self.path(marking.column)
+            self._marks[marking.column] = read_marks(path, marking) if path else []
+        return self._marks[marking.column]
 
     def path(self, column: str) -> Path | None:
         """The file that a cell names, or None if the cell is empty."""

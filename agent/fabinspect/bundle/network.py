@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ class Network:
     """Call it with its inputs in order; it returns its outputs in order."""
 
     def __init__(self, model: bytes, device: str = "auto") -> None:
+        self._source = model, device
         options = onnxruntime.SessionOptions()
         # Lanes and workers run side by side, and the runtime's own threads spin while they wait.
         options.intra_op_num_threads = 1
@@ -48,6 +49,10 @@ class Network:
         )
         return outputs
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A session cannot travel, so a worker process makes its own, once."""
+        return _arrived, self._source
+
     def reproduces(self, reference: Mapping[str, NDArray[Any]]) -> bool:
         if not reference.keys() >= {*self.inputs, *self.outputs}:
             return False
@@ -56,6 +61,11 @@ class Network:
             np.allclose(output, reference[name], rtol=0, atol=SELF_TEST_TOLERANCE * _scale(reference[name]))
             for name, output in zip(self.outputs, outputs, strict=True)
         )
+
+
+@lru_cache(maxsize=4)
+def _arrived(model: bytes, device: str) -> Network:
+    return Network(model, device)
 
 
 def _scale(tensor: NDArray[Any]) -> float:

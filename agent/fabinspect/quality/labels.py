@@ -78,6 +78,7 @@ class Marking:
     classes: Sequence[str] = ()  # with none, any class or none will do
     sizes: Sequence[str] = ()  # further numbers, where known
     is_sure: Callable[[Findings], bool] = lambda finding: True
+    class_is_optional: bool = False
 
     @property
     def columns(self) -> list[str]:
@@ -93,7 +94,8 @@ class Marking:
                 raise InputError(f"{name} must be a number within {MAX_POSITION:g}, not {value!r:.60}")
             if name in self.sizes and float(value) <= 0:
                 raise InputError(f"{name} must be above 0, or empty")
-        if self.classes and mark.get("class") not in self.classes:
+        is_excused = self.class_is_optional and "class" not in mark
+        if self.classes and mark.get("class") not in self.classes and not is_excused:
             raise InputError(
                 f"class must be one of {', '.join(self.classes)}, not {mark.get('class', '')!r:.60}"
             )

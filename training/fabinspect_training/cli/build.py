@@ -4,12 +4,13 @@ from typing import Annotated
 import typer
 
 from fabinspect.cli import shell
+from fabinspect_training.arguments import DataOrSimulated, RecipeFile
 
 
 def build(
-    recipe: Annotated[Path, typer.Argument(metavar="RECIPE.toml")],
+    recipe: RecipeFile,
     out: Annotated[Path, typer.Option(metavar="BUNDLE", help="The folder to write.")],
-    data: Annotated[Path | None, typer.Option(metavar="LABELS.csv", help="Labelled measurements.")] = None,
+    data: DataOrSimulated = None,
     jobs: shell.Jobs = None,
     cluster: shell.Cluster = None,
 ) -> None:

@@ -3,7 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -16,18 +16,6 @@ from fabinspect_training.trainers import Assessment, Case, Share, assessor
 
 FILE_OPTIONS = {"reference"}  # relative to the labels file, like `file` itself
 DECISIONS = {"pass": False, "fail": True}
-
-
-@dataclass(frozen=True)
-class ParsedOnce(Sample):
-    """Resampling asks for each label hundreds of times."""
-
-    numbers: dict[str, float] = field(default_factory=dict)
-
-    def number(self, column: str) -> float:
-        if column not in self.numbers:
-            self.numbers[column] = super().number(column)
-        return self.numbers[column]
 
 
 @dataclass(frozen=True)
@@ -82,7 +70,6 @@ class Trial:
 
 
 def run_trial(model: Model, samples: Sequence[Sample], max_seconds: float | None = None) -> Trial:
-    samples = [ParsedOnce(**vars(sample)) for sample in samples]
     # A wrong label is refused now, and not after an hour of inspections.
     _assess(model, [Case(sample, Outcome.incomplete("not inspected yet")) for sample in samples])
     options = [_options(model, sample) for sample in samples]
