@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Callable, Sequence
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -51,6 +50,7 @@ def compare(
     images_per_level: Annotated[int, typer.Option(min=5, max=2000, help="To train on.")] = 280,
     test_images_per_level: Annotated[int, typer.Option(min=1, max=2000)] = 100,
     epochs: Annotated[int, typer.Option(min=1, help="Of each of the paper's 12 models.")] = 30,
+    only: Annotated[Literal["adaptive", "paper"] | None, typer.Option(help="One method's rows.")] = None,
     jobs: shell.Jobs = None,
     cluster: shell.Cluster = None,
 ) -> None:
@@ -63,8 +63,10 @@ def compare(
     with workers(jobs, cluster):
         training = simulated(Simulation(images_per_level=images_per_level), seed=0)
         test = simulated(Simulation(images_per_level=test_images_per_level), seed=1)
-    for row in chain(default_rows(training, test), paper_rows(training, test, epochs)):
-        typer.echo(json.dumps(row))
+    methods = {"adaptive": default_rows(training, test), "paper": paper_rows(training, test, epochs)}
+    for method in [only] if only else methods:
+        for row in methods[method]:
+            typer.echo(json.dumps(row))
 
 
 @app.command()
