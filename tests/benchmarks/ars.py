@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from fabinspect.inspection import Dialogue, Step
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
-from fabinspect.inspectors.ars.hemisphere import direction_cosines, pixel_centres
-from fabinspect.inspectors.ars.motion import Motion
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss, grow
 from fabinspect.inspectors.ars.simulator.scatter import simulate
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
+from fabinspect.inspectors.ars.tool.hemisphere import direction_cosines, pixel_centres
+from fabinspect.inspectors.ars.tool.motion import Motion
 from tests.benchmarks.measure import Row, seconds
 from tests.inspectors.ars.scans import image, shipped
 

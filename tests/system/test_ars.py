@@ -5,8 +5,8 @@ import json
 
 import tifffile
 
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
-from fabinspect.inspectors.ars.motion import Motion
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
+from fabinspect.inspectors.ars.tool.motion import Motion
 from tests.inspectors.ars.scans import image, scan
 from tests.system.rig import fabinspect
 

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from fabinspect.inspection import drive
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
 from fabinspect.inspectors.ars.settings import Settings
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
 from fabinspect.inspectors.ars.simulator.scatter import simulate
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
 from fabinspect.offline import Model
 
 

@@ -3,8 +3,8 @@ import pytest
 import tifffile
 
 from fabinspect.inspectors.ars import files
-from fabinspect.inspectors.ars.hemisphere import pixel
 from fabinspect.inspectors.ars.reading import ScatterReading
+from fabinspect.inspectors.ars.tool.hemisphere import pixel
 from tests.inspectors.ars.scans import image, scan, shipped
 
 

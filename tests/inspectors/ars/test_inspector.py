@@ -8,10 +8,10 @@ import pytest
 
 from fabinspect.inspection import Dialogue, Signal, drive, replay
 from fabinspect.inspectors.ars import demo, pictures
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
-from fabinspect.inspectors.ars.hemisphere import pixel, pixel_centres
 from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.simulator.noise import Noise
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
+from fabinspect.inspectors.ars.tool.hemisphere import pixel, pixel_centres
 from tests.inspectors.ars.scans import image, scan, shipped
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fabinspect.inspectors.ars.motion import Motion
+from fabinspect.inspectors.ars.tool.motion import Motion
 
 STEPPING = Motion(speed_deg_s=60, acceleration_deg_s2=300, settle_s=0.1, read_s=0.01)
 SWEEPING = STEPPING.model_copy(update={"reads_while_moving": True})

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from fabinspect.inspectors.ars.hemisphere import pixel_centres, polar
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss, Rods, grow
 from fabinspect.inspectors.ars.simulator.noise import Noise
 from fabinspect.inspectors.ars.simulator.scatter import cross_section
+from fabinspect.inspectors.ars.tool.hemisphere import pixel_centres, polar
 from tests.inspectors.ars.scans import image
 
 

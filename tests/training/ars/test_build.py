@@ -7,13 +7,13 @@ from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
 from fabinspect.inspection import Outcome
 from fabinspect.inspectors.ars import files
-from fabinspect.inspectors.ars.hemisphere import Reach, pixel, pixel_centres, polar
 from fabinspect.inspectors.ars.reading import ScatterReading
+from fabinspect.inspectors.ars.tool.hemisphere import Reach, pixel, pixel_centres, polar
 from fabinspect.offline import Model
 from fabinspect_training.ars.adaptive.basis import TERMS, basis, pattern_graph
 from fabinspect_training.ars.adaptive.survey import speckle_size_deg, usable_pixels
 from fabinspect_training.ars.assess import assess
-from fabinspect_training.ars.examples import Example
+from fabinspect_training.ars.learning.examples import Example
 from fabinspect_training.building import build_bundle
 from fabinspect_training.labels import Sample, read_labels
 from fabinspect_training.trainers import Case

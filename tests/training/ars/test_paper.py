@@ -8,10 +8,10 @@ from scipy.linalg import sqrtm
 from typer.testing import CliRunner
 
 from fabinspect.inspection import drive, replay
-from fabinspect.inspectors.ars.hemisphere import Reach, pixel_centres
-from fabinspect.inspectors.ars.motion import Motion
 from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.settings import Scan, Settings
+from fabinspect.inspectors.ars.tool.hemisphere import Reach, pixel_centres
+from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect_training.ars import comparison
 from fabinspect_training.ars.commands import app
 from fabinspect_training.ars.paper import similarity, training

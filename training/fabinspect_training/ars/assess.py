@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Verdict
 from fabinspect.inspectors.ars.settings import Settings
-from fabinspect_training.ars.examples import level_of
+from fabinspect_training.ars.learning.examples import level_of
 from fabinspect_training.trainers import Assessment, Case, Share
 
 UNSCORED = (Verdict.INVALID, Verdict.INCOMPLETE)

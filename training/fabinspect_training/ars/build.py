@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fabinspect_training.ars.adaptive import model as adaptive
-from fabinspect_training.ars.examples import gather
+from fabinspect_training.ars.learning.examples import gather
 from fabinspect_training.ars.recipe import ArsRecipe
 from fabinspect_training.draft import Draft
 from fabinspect_training.labels import Sample

@@ -10,7 +10,7 @@ import typer
 from fabinspect.cli import shell
 
 if TYPE_CHECKING:
-    from fabinspect_training.ars.examples import Example
+    from fabinspect_training.ars.learning.examples import Example
     from fabinspect_training.ars.recipe import ArsRecipe
 
 app = typer.Typer()
@@ -31,7 +31,7 @@ def simulate(
 
     from fabinspect.parallel import workers
     from fabinspect.strict import read_toml
-    from fabinspect_training.ars.examples import simulated
+    from fabinspect_training.ars.learning.examples import simulated
     from fabinspect_training.ars.recipe import ArsRecipe
 
     wanted = read_toml(ArsRecipe, recipe)
@@ -57,7 +57,7 @@ def compare(
     """Print the accuracy and scan time of the default method and of the paper's, a JSON row a line."""
     from fabinspect.parallel import workers
     from fabinspect_training.ars.comparison import default_rows, paper_rows
-    from fabinspect_training.ars.examples import simulated
+    from fabinspect_training.ars.learning.examples import simulated
     from fabinspect_training.ars.recipe import Simulation
 
     with workers(jobs, cluster):
@@ -98,7 +98,7 @@ def _study(
 ) -> None:
     from fabinspect.parallel import workers
     from fabinspect.strict import read_toml
-    from fabinspect_training.ars.examples import gather
+    from fabinspect_training.ars.learning.examples import gather
     from fabinspect_training.ars.recipe import ArsRecipe
     from fabinspect_training.labels import read_labels
 

@@ -9,17 +9,17 @@ import numpy as np
 
 from fabinspect.bundle.manifest import Provenance
 from fabinspect.inspection import Outcome, drive
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
 from fabinspect.inspectors.ars.inspector import load
-from fabinspect.inspectors.ars.motion import Motion
 from fabinspect.inspectors.ars.settings import Limits, Scan
 from fabinspect.inspectors.ars.simulator.noise import Noise
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
+from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.progress import track
 from fabinspect_training.ars.adaptive import model as adaptive
-from fabinspect_training.ars.examples import Example
+from fabinspect_training.ars.learning.examples import Example
+from fabinspect_training.ars.learning.trained import Trained
 from fabinspect_training.ars.paper import model as paper
 from fabinspect_training.ars.recipe import ArsRecipe, Paper
-from fabinspect_training.ars.trained import Trained
 from fabinspect_training.draft import write_bundle
 
 BUDGETS = (50, 100, 324)

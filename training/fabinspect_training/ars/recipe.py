@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from fabinspect.inspectors.ars.motion import Motion
 from fabinspect.inspectors.ars.settings import Detector, Limits, Method, Scan
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
 from fabinspect.inspectors.ars.simulator.noise import Noise
+from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.strict import Strict
 from fabinspect_training.trainers import Recipe
 

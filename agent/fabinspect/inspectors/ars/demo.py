@@ -5,10 +5,10 @@ from numpy.random import Generator
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Playback
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
 from fabinspect.inspectors.ars.settings import Settings
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
 from fabinspect.inspectors.ars.simulator.scatter import simulate as simulate_image
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
 
 
 def simulate(bundle: Bundle, rng: Generator, *, faulty: bool) -> Playback:

@@ -9,10 +9,10 @@ import tifffile
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
-from fabinspect.inspectors.ars.hemisphere import SIZE, Array
 from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.settings import Settings
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array
 from fabinspect.strict import validate
 from fabinspect.tables import read_table
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Inspection, Signal, Step
-from fabinspect.inspectors.ars.belief import Classifier
-from fabinspect.inspectors.ars.faults import arm_fault
 from fabinspect.inspectors.ars.reading import ScatterReading
-from fabinspect.inspectors.ars.record import Record
+from fabinspect.inspectors.ars.scan.belief import Classifier
+from fabinspect.inspectors.ars.scan.record import Record
 from fabinspect.inspectors.ars.settings import Settings
+from fabinspect.inspectors.ars.tool.faults import arm_fault
 
 POINTS_IN_HAND = 1  # left to the arm at each report, so that it moves while the next command travels
 
@@ -56,7 +56,7 @@ def load(bundle: Bundle) -> ScatterInspector:
     settings = bundle.settings(Settings)
     # Each method has slow imports of its own.
     if settings.method == "paper":
-        from fabinspect.inspectors.ars.fixed_mask import FixedMaskClassifier
+        from fabinspect.inspectors.ars.paper.classifier import FixedMaskClassifier
 
         return ScatterInspector(FixedMaskClassifier(bundle, settings), settings)
     from fabinspect.inspectors.ars.adaptive.classifier import AdaptiveClassifier

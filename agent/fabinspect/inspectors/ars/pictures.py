@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fabinspect.inspection import Outcome
-from fabinspect.inspectors.ars.hemisphere import Array, polar
+from fabinspect.inspectors.ars.tool.hemisphere import Array, polar
 
 COLOUR_DECADES = 3
 

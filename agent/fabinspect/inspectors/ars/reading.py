@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from fabinspect.inspection import Reading
-from fabinspect.inspectors.ars.hemisphere import SIZE
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE
 from fabinspect.protocol.arrays import FloatRows, Floats
 
 MAX_POINTS = 200_000  # of a scan: six times a full image

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from fabinspect.inspectors.ars.hemisphere import SIZE, Array, Reach
-from fabinspect.inspectors.ars.motion import Motion
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, Reach
+from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.strict import Strict
 
 MIN_POINTS = 8

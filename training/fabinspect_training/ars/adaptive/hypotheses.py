@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.ars.hemisphere import Array
+from fabinspect.inspectors.ars.tool.hemisphere import Array
 from fabinspect_training.ars.adaptive.basis import TERMS, basis, pole_peak, smooth_covariance
 from fabinspect_training.ars.adaptive.population import Population
 from fabinspect_training.ars.adaptive.rods import FittedRods

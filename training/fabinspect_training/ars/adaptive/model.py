@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.ars.hemisphere import Array, pixel, pixel_centres
 from fabinspect.inspectors.ars.settings import MIN_POINTS
+from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel, pixel_centres
 from fabinspect_training.ars.adaptive.basis import pattern_graph
 from fabinspect_training.ars.adaptive.hypotheses import hypotheses
 from fabinspect_training.ars.adaptive.population import enlist, learn
 from fabinspect_training.ars.adaptive.strokes import pack_strokes
 from fabinspect_training.ars.adaptive.survey import speckle_size_deg, usable_pixels
-from fabinspect_training.ars.examples import Example, levels_in
+from fabinspect_training.ars.learning.examples import Example, levels_in
+from fabinspect_training.ars.learning.trained import Trained
 from fabinspect_training.ars.recipe import ArsRecipe
-from fabinspect_training.ars.trained import Trained
 
 
 def train(recipe: ArsRecipe, examples: Sequence[Example]) -> Trained:

@@ -11,10 +11,10 @@ import numpy as np
 
 from fabinspect.inspectors.ars.adaptive.posterior import Patterns, refine
 from fabinspect.inspectors.ars.adaptive.speckle import DetectorNoise, NoiseChoice, Points, speckle_weights
-from fabinspect.inspectors.ars.hemisphere import SIZE, Array, pixel
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, pixel
 from fabinspect.progress import track
 from fabinspect_training.ars.adaptive.basis import TERMS, basis, smooth_covariance
-from fabinspect_training.ars.examples import Example
+from fabinspect_training.ars.learning.examples import Example
 
 ROUNDS = 5
 CELL_BETA_DEG = 20  # a cell is this long and one degree wide

@@ -7,7 +7,7 @@ whose speckle is partly the same.
 import numpy as np
 from scipy.spatial import KDTree
 
-from fabinspect.inspectors.ars.hemisphere import POLE_DEG, SIZE, Array, direction_cosines, pixel_centres
+from fabinspect.inspectors.ars.tool.hemisphere import POLE_DEG, SIZE, Array, direction_cosines, pixel_centres
 
 STROKE_POINTS = (6, 3, 1)  # the longest that leaves room for a whole scan is taken
 TURNOVER_THETA_DEG = 45  # nearer the pole a speckle is narrowest along alpha, and farther out along beta

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fabinspect.inspectors.ars.hemisphere import SIZE
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE
 from fabinspect.progress import track
 from fabinspect_training.ars.paper.processor import DEVICE, fast_arithmetic
 from fabinspect_training.ars.paper.training import Images

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.ars.hemisphere import Array, pixel_centres
-from fabinspect_training.ars.examples import Example, levels_in
+from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel_centres
+from fabinspect_training.ars.learning.examples import Example, levels_in
+from fabinspect_training.ars.learning.trained import Trained
 from fabinspect_training.ars.paper import training
 from fabinspect_training.ars.paper.gan import train_generator
 from fabinspect_training.ars.paper.network import CompressedLearner, FixedMask
 from fabinspect_training.ars.paper.routing import route
 from fabinspect_training.ars.paper.training import Images
 from fabinspect_training.ars.recipe import ArsRecipe, Paper
-from fabinspect_training.ars.trained import Trained
 from fabinspect_training.export import from_torch
 
 # The class of each of five levels, in the paper's section III-A.

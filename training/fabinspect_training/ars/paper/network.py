@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from fabinspect.inspectors.ars.hemisphere import SIZE
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE
 
 FILTERS, POOL, FEATURES = 16, 6, 200
 

@@ -10,8 +10,8 @@ from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedGroupKFold
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.ars.hemisphere import SIZE, Array
-from fabinspect_training.ars.examples import Example
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array
+from fabinspect_training.ars.learning.examples import Example
 from fabinspect_training.ars.paper import similarity, training
 from fabinspect_training.ars.paper.gan import train_generator
 from fabinspect_training.ars.paper.model import fit, images_of, seeded

@@ -8,9 +8,9 @@ from fabinspect.bundle import Bundle
 from fabinspect.inspectors.ars.adaptive.planner import Planner
 from fabinspect.inspectors.ars.adaptive.posterior import Patterns, infer
 from fabinspect.inspectors.ars.adaptive.speckle import Points, speckle_weights
-from fabinspect.inspectors.ars.belief import Belief
-from fabinspect.inspectors.ars.hemisphere import Array, pixel, polar
+from fabinspect.inspectors.ars.scan.belief import Belief
 from fabinspect.inspectors.ars.settings import Settings
+from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel, polar
 
 # Against 1 for a wrong level: mistaking a good sample for any other, and a bad one for an unfamiliar one.
 PASS_STAKES, REVIEW_STAKES = 3, 0.3

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fabinspect.inspectors.ars.adaptive.posterior import Patterns, Posterior
-from fabinspect.inspectors.ars.hemisphere import SIZE, Array, pixel
-from fabinspect.inspectors.ars.motion import Motion
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, pixel
+from fabinspect.inspectors.ars.tool.motion import Motion
 
 NEGLIGIBLE = 1e-3  # of the strongest rivalry
 

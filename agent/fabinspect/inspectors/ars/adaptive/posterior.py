@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fabinspect.inspectors.ars.adaptive.speckle import DetectorNoise, NoiseChoice, Points
-from fabinspect.inspectors.ars.hemisphere import Array
+from fabinspect.inspectors.ars.tool.hemisphere import Array
 
 NOISE_ROUNDS = 2
 NEWTON_STEPS = 3

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, loggamma
 
-from fabinspect.inspectors.ars.hemisphere import Array, direction_cosines
+from fabinspect.inspectors.ars.tool.hemisphere import Array, direction_cosines
 
 # A scan's noise is not known beforehand, so each of these is weighed.
 SIGMAS = 2.5 ** np.arange(-7, 2)  # additive, in mean intensities: from 56 dB to well under 0 dB

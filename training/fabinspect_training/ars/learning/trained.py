@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fabinspect.inspectors.ars.hemisphere import Array
 from fabinspect.inspectors.ars.settings import Settings
+from fabinspect.inspectors.ars.tool.hemisphere import Array
 from fabinspect_training.ars.recipe import ArsRecipe
 from fabinspect_training.draft import Draft, Graph
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fabinspect.bundle import Bundle
-from fabinspect.inspectors.ars.belief import Belief
-from fabinspect.inspectors.ars.hemisphere import SIZE, Array, pixel
+from fabinspect.inspectors.ars.scan.belief import Belief
 from fabinspect.inspectors.ars.settings import Settings
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, pixel
 
 BATCH_POINTS = 16
 

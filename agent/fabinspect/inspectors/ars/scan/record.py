@@ -6,10 +6,10 @@ import numpy as np
 
 from fabinspect.errors import InputError
 from fabinspect.inspection import Measure, Outcome, Verdict
-from fabinspect.inspectors.ars.belief import Belief, Classifier
-from fabinspect.inspectors.ars.faults import refuse_dark, refuse_saturated
 from fabinspect.inspectors.ars.reading import MAX_POINTS, ScatterReading
+from fabinspect.inspectors.ars.scan.belief import Belief, Classifier
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
+from fabinspect.inspectors.ars.tool.faults import refuse_dark, refuse_saturated
 
 MAX_DRAWN_POINTS = 2000
 MAX_DRAWN_STEPS = 200

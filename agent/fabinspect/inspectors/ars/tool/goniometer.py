@@ -7,9 +7,9 @@ import numpy as np
 
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback
-from fabinspect.inspectors.ars.hemisphere import Array, pixel
-from fabinspect.inspectors.ars.motion import Motion
 from fabinspect.inspectors.ars.reading import ScatterReading
+from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel
+from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.strict import validate
 
 

@@ -8,8 +8,8 @@ from joblib import Parallel, delayed
 
 from fabinspect.errors import InputError
 from fabinspect.inspectors.ars import files
-from fabinspect.inspectors.ars.hemisphere import SIZE, Array, pixel_centres
 from fabinspect.inspectors.ars.simulator.scatter import simulate
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, pixel_centres
 from fabinspect.progress import track
 from fabinspect_training.ars.recipe import MAX_LEVELS, ArsRecipe, Simulation
 from fabinspect_training.labels import Sample

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from fabinspect.inspection import Verdict
-from fabinspect.inspectors.ars.hemisphere import Array
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
+from fabinspect.inspectors.ars.tool.hemisphere import Array
 
 MIN_POINTS_TO_PASS_EARLY = 36  # a few dark speckles in a row can make a bad sample look flawless
 SURELY_UNFAMILIAR = 0.995  # to stop at a review

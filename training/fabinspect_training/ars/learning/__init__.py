@@ -1,0 +1,1 @@
+"""What both methods learn from, and what they hand back."""
