@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fabinspect.errors import InputError
 from fabinspect.secrets import Secret, is_loopback
@@ -22,6 +22,7 @@ class Broker(Strict):
     cert_file: RelativePath | None = None
     key_file: RelativePath | None = None
     allow_plain_password: bool = False
+    max_packet_bytes: int = Field(2_000_000, ge=2**16)  # Mosquitto 2.1's default
 
     @field_validator("url")
     @classmethod

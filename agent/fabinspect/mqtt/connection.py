@@ -1,27 +1,21 @@
-"""One MQTT 3.1.1 connection whose messages are acknowledged by hand.
-
-aiomqtt has no public way to do that, or to stop reading, so this subclass reaches the paho client
-inside it. `tests/mqtt` holds it to that contract against a real broker.
-"""
+"""One MQTT 3.1.1 connection whose messages are acknowledged by hand, for which aiomqtt has no public way."""
 
 import asyncio
 import contextlib
-import random
 import socket
 import ssl
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
-from paho.mqtt.client import MQTTMessage
-from paho.mqtt.enums import MQTTErrorCode
 
 from fabinspect.errors import InputError
+from fabinspect.mqtt import packets
 from fabinspect.mqtt.broker import Broker
+from fabinspect.mqtt.wire import Wire
 
 KEEPALIVE_S = 30
 BAD_LOGIN = {4, 5, 134, 135}  # CONNACK codes, in MQTT 3.1.1 and as paho maps them to 5
@@ -33,18 +27,17 @@ class RefusedError(InputError):
     """Trying again will not help until someone changes a setting."""
 
 
-@dataclass(frozen=True, slots=True)
-class Delivery:
+class Delivery(NamedTuple):
     topic: str
     payload: bytes
     retained: bool
+    mid: int  # 0 if it needs no acknowledgement
     arrived_at: float  # on the monotonic clock
-    mid: int
-    qos: int
-    connection: "Connection"
+    wire: Wire
 
     def acknowledge(self) -> None:
-        self.connection.acknowledge(self)
+        if self.mid:
+            self.wire.send(packets.puback(self.mid))
 
 
 class Connection(aiomqtt.Client):
@@ -67,18 +60,15 @@ class Connection(aiomqtt.Client):
             clean_session=session is None,
             will=aiomqtt.Will(*will, qos=1, retain=True) if will else None,
             keepalive=KEEPALIVE_S,
-            max_inflight_messages=0,
             # Nagle's algorithm would add 40 ms to each round trip.
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
-        self._client.manual_ack_set(True)
         self._client.disable_logger()
         self._url = broker.url
         self._receive = receive
-        self._unconfirmed: dict[int, Callable[[], None]] = {}
-        self._paused = False
-        self._read_packet = self._client._packet_read
-        self._client._packet_read = self._read_unless_paused  # type: ignore[method-assign]
+        # Numbers come round again after 65,535, and confirmations can wait that long behind a backlog.
+        self._unconfirmed: dict[int, list[Callable[[], None] | None]] = {}
+        self._wire = Wire(self._client, self._take)
 
     async def __aenter__(self) -> Self:
         try:
@@ -104,6 +94,7 @@ class Connection(aiomqtt.Client):
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         try:
+            self._wire.flush()
             with contextlib.suppress(LinkError):
                 await super().__aexit__(kind, error, trace)
         finally:
@@ -124,70 +115,37 @@ class Connection(aiomqtt.Client):
         on_confirmed: Callable[[], None] | None = None,
     ) -> None:
         """Publish without waiting. If the link is down the message is dropped, and never confirmed."""
-        if not self._disconnected.done():
-            mid = self._client.publish(topic, payload, qos, retain).mid
-            if on_confirmed:
-                self._unconfirmed[mid] = on_confirmed
-
-    def acknowledge(self, delivery: Delivery) -> None:
-        if not self._disconnected.done():
-            self._client.ack(delivery.mid, delivery.qos)
+        mid = self._client._mid_generate()
+        if qos:
+            self._unconfirmed.setdefault(mid, []).append(on_confirmed)
+        self._wire.send(packets.publish(topic, payload, mid, qos, retain))
 
     def pause(self, paused: bool) -> None:
         """Stop reading, so that a backlog waits in the broker rather than in our memory."""
-        link = self._client.socket()
-        if link is None or paused == self._paused:
-            return
-        self._paused = paused
-        if paused:
-            self._loop.remove_reader(link.fileno())
-        else:
-            if self._misc_task:
-                self._misc_task.cancel()  # opening starts it again, along with the reader
-            self._on_socket_open(self._client, None, link)
+        self._wire.pause(paused)
 
     async def until_lost(self) -> None:
         await asyncio.wait([self._disconnected])
         raise LinkError(f"lost the broker at {self._url}") from self._disconnected.exception()
 
-    def _read_unless_paused(self) -> MQTTErrorCode:
-        """At each turn paho reads a packet for every unconfirmed publication, which would overrun a pause."""
-        link = self._client.socket()
-        if not self._paused or link is None or (isinstance(link, ssl.SSLSocket) and link.pending()):
-            return self._read_packet()
-        self._loop.remove_reader(link.fileno())  # a resumption takes effect late, and may have been undone
-        return MQTTErrorCode.MQTT_ERR_AGAIN
-
-    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
-        def register() -> None:
-            if client.socket() is sock:  # aiomqtt would watch its number even once another socket has it
-                self._loop.add_writer(sock.fileno(), client.loop_write)
-
-        self._loop.call_soon_threadsafe(register)
+    def _take(self, first: int, body: memoryview) -> bool:
+        if first >> 4 == packets.PUBLISH:
+            self._receive(Delivery(*packets.read_publish(first, body), time.monotonic(), self._wire))
+            return True
+        if first >> 4 == packets.PUBACK and (
+            waiting := self._unconfirmed.pop(mid := int.from_bytes(body), None)
+        ):
+            if on_confirmed := waiting.pop(0):
+                on_confirmed()
+            if waiting:
+                self._unconfirmed[mid] = waiting
+            return True
+        return False
 
     def _close_socket(self) -> None:
         self._client._sock_close()
         if self._disconnected.done() and not self._disconnected.cancelled():
             self._disconnected.exception()  # seen, so that asyncio does not log it
-
-    def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
-        self._receive(
-            Delivery(
-                message.topic,
-                bytes(message.payload),
-                message.retain,
-                time.monotonic(),
-                message.mid,
-                message.qos,
-                self,
-            )
-        )
-
-    def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: Any, properties: Any) -> None:
-        if on_confirmed := self._unconfirmed.pop(mid, None):
-            on_confirmed()
-        else:
-            super()._on_publish(client, userdata, mid, reason_code, properties)
 
     def _on_disconnect(
         self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
@@ -197,10 +155,3 @@ class Connection(aiomqtt.Client):
                 super()._on_disconnect(client, userdata, flags, reason_code, properties)
         else:
             self._connected.set_exception(LinkError("it hung up; it may want TLS or a client certificate"))
-
-
-def backoff(first_s: float = 0.1, longest_s: float = 3.0) -> Iterator[float]:
-    """Waits between tries, jittered so that a hundred lanes do not come back as one."""
-    while True:
-        yield first_s * random.uniform(0.5, 1)
-        first_s = min(2 * first_s, longest_s)
