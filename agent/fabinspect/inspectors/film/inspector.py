@@ -1,10 +1,7 @@
 """The film inspection: one spectrum in, every layer's thickness and a verdict out."""
 
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
-
-import numpy as np
+from typing import NamedTuple
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Inspection, Outcome, Step
@@ -17,21 +14,20 @@ from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.rows import Axes, select_rows
 from fabinspect.inspectors.film.settings import Settings
+from fabinspect.inspectors.film.sketch import Sketch, rows_to_resolve
 from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.verdict import Judge
 
 GRIDS_KEPT = 8
-ROWS_DRAWN = 1000
 
 
-@dataclass(frozen=True)
-class _Plan:
+class _Plan(NamedTuple):
     """All that depends on a reading's axes and not on its values."""
 
     rows: Array
     estimator: Estimator
-    drawn: slice
-    evidence: dict[str, Any]
+    of_a_pass: Sketch
+    of_the_rest: Sketch
 
 
 class FilmInspector:
@@ -53,12 +49,10 @@ class FilmInspector:
         plan = self._plan(Axes.of(spectrum, signal))
         signal = signal.take(plan.rows, axis=1)
         estimate = plan.estimator(signal)
-        evidence = {
-            **plan.evidence,
-            "signal": signal[:, plan.drawn].astype(np.float32),
-            "residual": estimate.residual[:, plan.drawn].astype(np.float32),
-        }
-        return self._judge(estimate, evidence)
+        return self._judge(
+            estimate,
+            lambda passes: (plan.of_a_pass if passes else plan.of_the_rest)(signal, estimate.residual),
+        )
 
     def _load_method(self, bundle: Bundle) -> Method:
         if self.settings.method == "network":
@@ -67,15 +61,8 @@ class FilmInspector:
 
     def _make_plan(self, axes: Axes) -> _Plan:
         rows, grid = select_rows(axes, self.settings)
-        drawn = slice(None, None, -(-len(rows) // ROWS_DRAWN))
-        angles_deg, counts = np.unique(grid.angle_deg[drawn], return_counts=True)
-        evidence = {
-            "wavelength_nm": grid.wavelength_nm[drawn].astype(np.float32),
-            "angles_deg": angles_deg,
-            "rows_by_angle": counts,
-            "design_nm": self.stack.thickness_nm.astype(np.float32),
-        }
-        return _Plan(rows, self._method.on(grid), drawn, evidence)
+        sketches = Sketch(self.stack, grid, rows_to_resolve(self.stack, grid)), Sketch(self.stack, grid)
+        return _Plan(rows, self._method.on(grid), *sketches)
 
 
 def load(bundle: Bundle) -> FilmInspector:

@@ -29,6 +29,7 @@ LIMITS = {
     "reflectance": (-0.5, 1.5, "reflectance is 0 to 1: is it a percentage?"),
 }
 FORMS = (("psi_deg", "delta_deg"), ("N", "C", "S"), ("reflectance",))
+_TO_HALF_ANGLES = np.radians([[1], [0.5]])  # of 2 psi, and of delta
 
 
 class ImpossibleValueError(ValueError):
@@ -72,9 +73,11 @@ class Spectrum(Reading):
     def ncs(self) -> NDArray[np.float64]:
         """N, C and S, shaped (3, rows). Unlike delta they do not wrap. If delta is folded, S is |S|."""
         if self.psi_deg is not None and self.delta_deg is not None:
-            two_psi, delta = np.radians(2 * self.psi_deg), np.radians(self.delta_deg)
-            sine = np.sin(two_psi)
-            ncs = np.array([np.cos(two_psi), sine * np.cos(delta), sine * np.sin(delta)])
+            # From the tangents of the half angles, since numpy vectorises tan and neither sin nor cos.
+            tangents = np.tan(np.array([self.psi_deg, self.delta_deg]) * _TO_HALF_ANGLES)
+            doubled = 2 / (1 + tangents * tangents)
+            ncs = np.concatenate([doubled - 1, tangents[1:] * doubled[1:]])
+            ncs[1:] *= tangents[0] * doubled[0]
         else:
             ncs = np.array([self.N, self.C, self.S])
         if self.delta_folded:

@@ -1,6 +1,7 @@
 """From an estimate to a verdict."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ class Judge:
             f"mean_{name}_nm": (names == name) / (names == name).sum() for name in dict.fromkeys(names)
         }
 
-    def __call__(self, estimate: Estimate, evidence: dict[str, Any]) -> Outcome:
+    def __call__(self, estimate: Estimate, evidence: Callable[[bool], dict[str, Any]]) -> Outcome:
+        """`evidence` is told whether the film passes."""
         flat = estimate.residual.ravel()
         residual = math.sqrt(flat @ flat / len(flat))
         thickness_nm, sigma_nm = self.design_nm.copy(), np.zeros(len(self.design_nm))
@@ -59,7 +61,7 @@ class Judge:
             measures={} if objection else self._measures(estimate.thickness_nm, findings),
             misfit=max(residual / self.settings.max_residual, estimate.misfit),
             doubt=1.0 if doubt else max(estimate.doubt, self._nearness_to_limits(estimate)),
-            evidence=evidence,
+            evidence=evidence(cause is None),
         )
 
     def _objection(self, estimate: Estimate, residual: float) -> Why | None:
