@@ -3,13 +3,17 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fabinspect.strict import MAX_QUOTED
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_SWAP_MARKS = str.maketrans(".,", ",.")
 
 
 def is_number(text: str) -> bool:
@@ -22,6 +26,19 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
     commas = [number for number in numbers if "," in number]
     certain = separator == ";" or not all(map(_MAYBE_THOUSANDS.fullmatch, commas))
     return "," if certain and len(commas) > sum("." in number for number in numbers) else "."
+
+
+def plain_numbers(lines: Sequence[str], separator: str | None, mark: str) -> NDArray[np.float64] | None:
+    """All cells at once, as [line, cell], or None if one needs `parse_number` or the lines are uneven."""
+    if not lines or not lines[0].strip():
+        return None
+    # Swapping the marks leaves a stray point unreadable, as it may stand for thousands.
+    pointed = lines if mark == "." else "\n".join(lines).translate(_SWAP_MARKS).split("\n")
+    try:
+        numbers = np.loadtxt(pointed, delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return numbers if len(numbers) == len(pointed) == len(lines) else None
 
 
 def parse_number(cell: str, mark: str = ".") -> float:

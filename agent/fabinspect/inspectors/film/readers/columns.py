@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ Conversion = Callable[[Values], Values]
 
 HC_EV_NM = 1239.84198433  # Planck's constant times the speed of light, exact in the SI
 COSINE_MARGIN = 0.1  # how far noise may take a measured cosine past 1
+ANGLE_APART_NM = 1e6  # a degree, so that wavelength and angle sort as one number
 
 
 def _unchanged(values: Values) -> Values:
@@ -72,6 +74,7 @@ class Column(NamedTuple):
 Columns = Mapping[tuple[str, float | None], Column]  # by field and angle
 
 
+@lru_cache(256)
 def understand(name: str) -> Column | None:
     for pattern, field, convert in _NAMES:
         if match := pattern.fullmatch(name):
@@ -134,7 +137,7 @@ def _values(table: Table, column: Column) -> Values:
 
 def _refuse_repeats(table: Table, wavelength_nm: Values, angle_deg: Values) -> None:
     """Sites stacked in one file would be fitted as one film. Overlapping detectors repeat few rows."""
-    distinct = len(np.unique(wavelength_nm + 1j * angle_deg))
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(wavelength_nm + ANGLE_APART_NM * angle_deg)))
     if distinct <= len(wavelength_nm) / 2:
         raise InputError(
             f"{table.source} holds each wavelength {len(wavelength_nm) / distinct:.0f} times: "

@@ -6,7 +6,7 @@ from pathlib import Path
 from fabinspect.errors import InputError
 from fabinspect.inspectors.film.readers.columns import understand
 from fabinspect.numerals import is_number
-from fabinspect.tables import Table, cells_of, find_table, make_table, opening, separator_of, split_rows
+from fabinspect.tables import Table, cells_of, find_table, make_table, opening, separator_of
 
 BARE_COLUMNS = ("wavelength_nm", "reflectance")
 
@@ -23,7 +23,7 @@ def read(path: Path, lines: Sequence[str]) -> Table:
             f"{path} has {len(cells)} columns of numbers and no header: name them in a first row, "
             "such as wavelength_nm,angle_deg,psi_deg,delta_deg"
         )
-    return make_table(path, BARE_COLUMNS, split_rows(path, lines, separator, start), separator)
+    return make_table(path, BARE_COLUMNS, lines, separator, start)
 
 
 def _named(path: Path, lines: Sequence[str]) -> Table:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fabinspect.errors import InputError
-from fabinspect.tables import Table, column_key, make_table, opening, separator_of, split_rows
+from fabinspect.tables import Table, column_key, make_table, opening, separator_of
 
 _HEADER = re.compile(
     r"\s*;\s*(?P<axis>wavelength|energy|ev|wavenumber)(?P<angles>(\s+\d[\d.,]*)+)\s*", re.IGNORECASE
@@ -16,7 +16,7 @@ _HEADER = re.compile(
 
 
 def recognises(lines: Sequence[str]) -> bool:
-    return any(map(_HEADER.fullmatch, opening(lines)))
+    return any(";" in line and _HEADER.fullmatch(line) for line in opening(lines))
 
 
 def read(path: Path, lines: Sequence[str]) -> Table:
@@ -31,5 +31,4 @@ def read(path: Path, lines: Sequence[str]) -> Table:
         )
     names = [column_key(f"{name} {angle}") for angle in angles[::2] for name in ("psi", "delta")]
     separator = separator_of(next(filter(str.strip, lines[index + 1 :]), ""))
-    rows = split_rows(path, lines, separator, start=index + 1)
-    return make_table(path, [header["axis"].lower(), *names], rows, separator)
+    return make_table(path, [header["axis"].lower(), *names], lines, separator, index + 1)

@@ -6,8 +6,8 @@ depolarisation. `TRIG` after the unit means tan(psi) and cos(delta).
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,15 +15,15 @@ from fabinspect.errors import InputError
 from fabinspect.inspectors.film.readers.columns import WAVELENGTH_UNITS
 from fabinspect.numerals import is_number
 from fabinspect.tables import (
-    Rows,
+    SPACES,
     Table,
     cells_of,
     column_key,
+    holds_data,
     listed,
     make_table,
     opening,
     separator_of,
-    split_rows,
 )
 
 MAX_COMMENTS = 12  # lines above the unit
@@ -31,7 +31,7 @@ ELLIPSOMETRY, UNPOLARISED_REFLECTANCE = "e", "ur"
 
 _UNIT_LINE = re.compile(rf"(?P<unit>{'|'.join(WAVELENGTH_UNITS)})(?P<trig>_trig)?(?P<names>_psi_delta)?")
 _WAVELENGTH_HEADER = re.compile(r"\W*(wavelength|energy)[,;\t]", re.IGNORECASE)
-_TAG = re.compile(r" *(?!nan|inf)([a-z]+\d*) *", re.IGNORECASE)
+_ANY_TAG = r"(?!nan|inf)[a-z]+\d*"
 
 
 def recognises(lines: Sequence[str]) -> bool:
@@ -44,28 +44,36 @@ def read(path: Path, lines: Sequence[str]) -> Table:
     index, heading, separator = found
     if any("TransmissionMeas=1" in line for line in lines[:index]):
         raise InputError(f"{path} was measured in transmission, and films are fitted in reflection")
-    by_tag: defaultdict[str, Rows] = defaultdict(dict)
-    for number, cells in split_rows(path, lines, separator, start=index + 1).items():
-        if tag := _TAG.fullmatch(cells[0]):
-            by_tag[tag[1].lower()][number] = cells[1:]
-        else:
-            by_tag[ELLIPSOMETRY][number] = cells
-    if ELLIPSOMETRY in by_tag:
-        rows = by_tag[ELLIPSOMETRY]
-        measured = ["tan_psi", "cos_delta"] if heading["trig"] else ["psi", "delta"]
-    elif UNPOLARISED_REFLECTANCE in by_tag:
-        rows, measured = by_tag[UNPOLARISED_REFLECTANCE], ["reflectance"]
-    else:
+    body, is_data = "\n".join(["", *lines[index + 1 :]]), partial(holds_data, separator=separator)
+    measured = ["tan_psi", "cos_delta"] if heading["trig"] else ["psi", "delta"]
+    rows = _only(ELLIPSOMETRY, body, separator)
+    if not any(map(is_data, rows)):
+        rows, measured = _only(UNPOLARISED_REFLECTANCE, body, separator), ["reflectance"]
+    if not any(map(is_data, rows)):
+        tags = dict.fromkeys(re.findall(_start(_ANY_TAG, separator), body.lower()))
         raise InputError(
             f"{path} has no rows of psi and delta (E) or of unpolarised reflectance (uR), "
-            f"only {listed(list(by_tag))}"
+            f"only {listed(list(tags))}"
         )
-    width, last = len(rows[min(rows)]), max(rows)
-    if len(rows[last]) < width:
-        raise InputError(f"{path}, row {last} is shorter than the first: was the file cut off?")
+    width, last_width = (len(cells_of(next(filter(is_data, each)), separator)) for each in (rows, rows[::-1]))
     columns = [f"wavelength_{heading['unit']}", "angle", *measured]
     errors = [""] * (width - len(columns))  # unnamed, so unread
-    return make_table(path, columns + errors, rows, separator)
+    table = make_table(path, columns + errors, [*lines[:index], *rows], separator, index + 1)
+    if last_width < width and len(table):
+        raise InputError(f"{table.where(-1)} is shorter than the first: was the file cut off?")
+    return table
+
+
+def _only(tag: str, body: str, separator: str) -> list[str]:
+    """The lines with that tag taken off, and with those of any other emptied."""
+    others_emptied = re.sub(_start(rf"(?!{tag}\b){_ANY_TAG}", separator) + ".*", "\n", body)
+    return re.sub(_start(tag, separator), "\n", others_emptied).split("\n")
+
+
+def _start(tag: str, separator: str) -> str:
+    """A pattern for the start of a line whose first cell is the tag."""
+    blank, after = (r'[ \t"]', r"[ \t]") if separator == SPACES else ('[ "]', re.escape(separator))
+    return rf'(?im)\n{blank}*+({tag})"?(?: *{after}| *$)'
 
 
 def _heading(lines: Sequence[str]) -> tuple[int, re.Match[str], str] | None:
