@@ -24,9 +24,8 @@ def inspect(
 
     Ends with 0 if all pass, 1 if any is fail, review or incomplete, and 2 if any is invalid.
     """
+    from fabinspect.batch import Task, inspect_each
     from fabinspect.cli.printing import printing
-    from fabinspect.errors import InputError
-    from fabinspect.inspection import Outcome
     from fabinspect.offline import Model
     from fabinspect.progress import stderr
 
@@ -42,18 +41,9 @@ def inspect(
             from fabinspect.parallel import workers
 
             stack.enter_context(workers(jobs, cluster))
-        for file in files:
-            try:
-                outcome = loaded.inspect(
-                    file,
-                    options,
-                    max_seconds=max_seconds,
-                    on_step=lambda step: printer.advance(step.progress),
-                )
-            except InputError:
-                raise
-            except Exception as error:  # noqa: BLE001 - the other files still get their results
-                outcome = Outcome.fault(error)
+        tasks = [Task(file, options, max_seconds) for file in files]
+        outcomes = inspect_each(loaded, tasks, jobs, lambda step: printer.advance(step.progress))
+        for file, (outcome, _) in zip(files, outcomes, strict=True):
             result = loaded.result(file, outcome)
             printer.show(result, file)
             if pages:

@@ -1,6 +1,5 @@
 """One model, run over labelled files."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,9 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
+from joblib import effective_n_jobs
+
+from fabinspect.batch import Task, inspect_each
 from fabinspect.inspection import Outcome, Verdict
 from fabinspect.offline import Model
 from fabinspect.progress import track
@@ -72,15 +74,11 @@ class Trial:
 def run_trial(model: Model, samples: Sequence[Sample], max_seconds: float | None = None) -> Trial:
     # A wrong label is refused now, and not after an hour of inspections.
     _assess(model, [Case(sample, Outcome.incomplete("not inspected yet")) for sample in samples])
-    options = [_options(model, sample) for sample in samples]
-    cases, seconds = [], []
-    for sample, given in track(
-        zip(samples, options, strict=True), f"Inspecting with {model.bundle.manifest.name}", len(samples)
-    ):
-        started = time.perf_counter()
-        cases.append(Case(sample, model.inspect(sample.file, given, max_seconds=max_seconds)))
-        seconds.append(time.perf_counter() - started)
-    return Trial(model, cases, seconds)
+    tasks = [Task(sample.file, _options(model, sample), max_seconds) for sample in samples]
+    inspections = inspect_each(model, tasks, effective_n_jobs(None))
+    timed = list(track(inspections, f"Inspecting with {model.bundle.manifest.name}", len(tasks)))
+    cases = [Case(sample, outcome) for sample, (outcome, _) in zip(samples, timed, strict=True)]
+    return Trial(model, cases, [seconds for _, seconds in timed])
 
 
 def _assess(model: Model, cases: Sequence[Case]) -> Assessment:
