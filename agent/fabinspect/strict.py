@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
-from fabinspect.errors import InputError
+from fabinspect.errors import InputError, located
 
 MAX_PROBLEMS = 5
 MAX_QUOTED = 60  # characters of a user's key or value that an error repeats
@@ -52,10 +52,8 @@ def parse_toml(path: Path) -> dict[str, Any]:
 
 def read_toml(model: type[Model], path: Path) -> Model:
     data = parse_toml(path)
-    try:
+    with located(path):
         return validate(model, data, path.absolute().parent)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fabinspect.bundle import Bundle
-from fabinspect.errors import InputError
+from fabinspect.errors import located
 from fabinspect.progress import stderr
 from fabinspect.strict import parse_toml, read_toml
 from fabinspect_training.draft import check_destination, write_bundle
@@ -17,10 +17,8 @@ def build_bundle(
 ) -> Bundle:
     check_destination(out)
     kind = parse_toml(recipe_path).get("kind")
-    try:
+    with located(recipe_path):
         trainer = builder(kind)
-    except InputError as error:
-        raise InputError(f"{recipe_path}: {error}") from None
     recipe_text = recipe_path.read_bytes()
     recipe = read_toml(trainer.RECIPE, recipe_path)
     listings = [listing for listing in (labels, more_labels) if listing]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from fabinspect.cli import filters, listing, shell
+from fabinspect.cli import calling, filters, listing, shell
 
 COLUMNS = ("alarm_id", "state", "severity", "tool", "lot", "wafer", "count", "reason")
 
@@ -22,10 +22,7 @@ def list_alarms(
     as_json: listing.Json = False,
 ) -> None:
     """List alarms, the most urgent first."""
-    from fabinspect.cli import calling
-    from fabinspect.service.config import Config
-
-    found = calling.get(Config.read(config), "/api/alarms", state=state, tool=tool, lot=lot, limit=limit)
+    found = calling.api_of(config).get("/api/alarms", state=state, tool=tool, lot=lot, limit=limit)
     listing.show(found["alarms"], COLUMNS, as_json, if_none="No alarms match.")
     listing.say_if_cut_short(len(found["alarms"]), found["count"])
 
@@ -61,8 +58,5 @@ def clear(config: shell.Config, ids: Ids, why: listing.Why, who: listing.Who = N
 
 
 def _act(config: Path, action: str, ids: list[str], who: str | None, why: str, **more: object) -> None:
-    from fabinspect.cli import calling
-    from fabinspect.service.config import Config
-
     request = {"alarm_ids": ids, **calling.signed(who, why), **more}
-    listing.show(calling.post(Config.read(config), f"/api/alarms/{action}", request)["alarms"], COLUMNS)
+    listing.show(calling.api_of(config).post(f"/api/alarms/{action}", request)["alarms"], COLUMNS)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from fabinspect.cli import filters, listing, shell
+from fabinspect.cli import calling, filters, listing, shell
 
 COLUMNS = ("key", "tool", "model", "measure", "status", "centre", "sigma", "cp", "cpk")
 
@@ -12,10 +12,7 @@ app = shell.command_group("See a running agent's control charts, and restart the
 @app.command("list")
 def list_charts(config: shell.Config, tool: filters.Tool = None, as_json: listing.Json = False) -> None:
     """List the charts, and whether each is in control."""
-    from fabinspect.cli import calling
-    from fabinspect.service.config import Config
-
-    found = calling.get(Config.read(config), "/api/charts", tool=tool)
+    found = calling.api_of(config).get("/api/charts", tool=tool)
     listing.show(
         found["charts"],
         COLUMNS,
@@ -32,9 +29,6 @@ def restart(
     who: listing.Who = None,
 ) -> None:
     """Drop a chart's limits and collect a new baseline, as after a deliberate change."""
-    from fabinspect.cli import calling
-    from fabinspect.service.config import Config
-
     listing.show(
-        [calling.post(Config.read(config), f"/api/charts/{key}/restart", calling.signed(who, why))], COLUMNS
+        [calling.api_of(config).post(f"/api/charts/{key}/restart", calling.signed(who, why))], COLUMNS
     )

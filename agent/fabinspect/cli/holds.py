@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from fabinspect.cli import filters, listing, shell
+from fabinspect.cli import calling, filters, listing, shell
 
 COLUMNS = ("lot", "state", "tool", "held_at", "held_by", "reason")
 
@@ -16,10 +16,7 @@ def list_holds(
     config: shell.Config, tool: filters.Tool = None, lot: filters.Lot = None, as_json: listing.Json = False
 ) -> None:
     """List the lots on hold."""
-    from fabinspect.cli import calling
-    from fabinspect.service.config import Config
-
-    found = calling.get(Config.read(config), "/api/holds", tool=tool, lot=lot)
+    found = calling.api_of(config).get("/api/holds", tool=tool, lot=lot)
     listing.show(found["holds"], COLUMNS, as_json, if_none="No holds match.")
     listing.say_if_cut_short(len(found["holds"]), found["count"])
 
@@ -29,11 +26,8 @@ def place(
     config: shell.Config, tool: shell.Tool, lot: Lot, why: listing.Why, who: listing.Who = None
 ) -> None:
     """Hold a lot, on that tool's topic."""
-    from fabinspect.cli import calling
-    from fabinspect.service.config import Config
-
     request = {"tool": tool, "lot": lot, **calling.signed(who, why)}
-    listing.show(calling.post(Config.read(config), "/api/holds/place", request)["holds"], COLUMNS)
+    listing.show(calling.api_of(config).post("/api/holds/place", request)["holds"], COLUMNS)
 
 
 @app.command()
@@ -41,8 +35,5 @@ def release(
     config: shell.Config, lot: Lot, why: listing.Why, tool: filters.Tool = None, who: listing.Who = None
 ) -> None:
     """Release a lot from every tool's hold. Its alarms stay as they are."""
-    from fabinspect.cli import calling
-    from fabinspect.service.config import Config
-
     request = {"tool": tool, "lot": lot, **calling.signed(who, why)}
-    listing.show(calling.post(Config.read(config), "/api/holds/release", request)["holds"], COLUMNS)
+    listing.show(calling.api_of(config).post("/api/holds/release", request)["holds"], COLUMNS)

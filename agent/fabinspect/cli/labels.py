@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fabinspect.cli import filters, listing, shell
+from fabinspect.cli import calling, filters, listing, shell
 from fabinspect.cli.opening import journal_of
 
 if TYPE_CHECKING:
@@ -92,8 +92,7 @@ def export(
 
 
 def _signature(who: str | None, why: str) -> "Signature":
-    from fabinspect.cli.calling import signed
     from fabinspect.quality.audit import Signature
     from fabinspect.strict import validate
 
-    return validate(Signature, signed(who, why))
+    return validate(Signature, calling.signed(who, why))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fabinspect.cli import listing, shell
+from fabinspect.cli import calling, listing, shell
 
 if TYPE_CHECKING:
     from fabinspect.service.config import Config
@@ -54,12 +54,11 @@ def status(
     """Show the models, their health, how the shadow compares, and the latest changes."""
     import json
 
-    from fabinspect.cli import calling
     from fabinspect.service.config import Config
 
     settings = Config.read(config)
     settings.tool(tool)
-    found = calling.get(settings, f"/api/models/{tool}")
+    found = calling.Api(settings.http).get(f"/api/models/{tool}")
     if as_json:
         typer.echo(json.dumps(found))
         return
@@ -89,8 +88,7 @@ def request_change(
     from contextlib import closing
 
     from fabinspect.bundle import Bundle, locate
-    from fabinspect.cli import calling
-    from fabinspect.store import lineups, shelf
+    from fabinspect.store import bundles, lineups
     from fabinspect.store.database import connect
 
     config.tool(tool)
@@ -99,9 +97,9 @@ def request_change(
         checked = Bundle(locate(bundle))
         with closing(connect(config.state_dir)) as db:
             lineups.standing(db, tool).check_kind(checked)
-        shelf.keep(config.state_dir, checked)
+        bundles.keep(config.state_dir, checked)
         order["sha256"] = checked.sha256
-    lineup: dict[str, Any] = calling.post(config, f"/api/models/{tool}", order, PATIENCE_S)
+    lineup: dict[str, Any] = calling.Api(config.http).post(f"/api/models/{tool}", order, PATIENCE_S)
     return lineup
 
 

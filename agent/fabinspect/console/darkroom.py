@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import io
 import logging
 import multiprocessing
 import os
@@ -11,25 +10,19 @@ import sys
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import NamedTuple
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from fabinspect.exports.prints import Prints, develop
 from fabinspect.inspection import Outcome
 from fabinspect.inspectors import Kind
 
-DPI = 120
 IDLE_S = 600  # after which the process ends, and gives its memory back
 PATIENCE_S = 120
 REMEMBERED = 8
 
 log = logging.getLogger(__name__)
-
-
-class Prints(NamedTuple):
-    pictures: list[tuple[str, bytes]]  # PNG, each with its title
-    attachments: list[tuple[str, bytes]]  # each with its suffix
 
 
 class Darkroom:
@@ -50,7 +43,7 @@ class Darkroom:
 
     def _draw(self, key: int) -> Prints:
         kind, outcome = self._load(key)
-        answer = self._ask(kind, outcome) if outcome.findings or outcome.evidence else Prints([], [])
+        answer = self._ask(kind, outcome)
         if isinstance(answer, str):
             log.error("cannot draw the evidence: %s", answer)
             raise HTTPException(500, "the evidence could not be drawn: the agent's log says why")
@@ -88,12 +81,6 @@ def _serve(pipe: Connection) -> None:
 
 def _develop(kind: Kind, outcome: Outcome) -> Prints | str:
     try:
-        pictures = []
-        for title, figure in kind.pictures.draw(outcome).items():
-            figure.savefig(png := io.BytesIO(), format="png", dpi=DPI)
-            pictures.append((title, png.getvalue()))
-        return Prints(
-            pictures, [(suffix.lstrip("."), file) for suffix, file in kind.attachments(outcome).items()]
-        )
+        return develop(kind, outcome)
     except Exception:  # noqa: BLE001 - logged by the agent
         return traceback.format_exc()

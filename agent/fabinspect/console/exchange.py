@@ -1,7 +1,7 @@
 """Reading a request into a checked model, and answering in JSON."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import pydantic_core
 from pydantic import Field
@@ -14,6 +14,7 @@ from fabinspect.strict import Model, validate
 
 Key = Annotated[int, Field(ge=0, lt=2**63)]
 PageSize = Annotated[int, Field(ge=1, le=1000)]
+Found = TypeVar("Found")
 
 
 def reply(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -48,3 +49,9 @@ async def refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, InputError):
         return reply({"error": str(error)}, 400)
     return reply({"error": f"the journal cannot be used just now: {error}"}, 503)
+
+
+def existing(found: Found | None, missing: str) -> Found:
+    if found is None:
+        raise HTTPException(404, f"there is no {missing}")
+    return found

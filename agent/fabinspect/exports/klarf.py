@@ -7,7 +7,7 @@ conventions are read off public files and readers: the official specification wa
 import math
 import string
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import quote
@@ -57,20 +57,23 @@ class Grid(NamedTuple):
         radius_mm = layout.diameter_mm / 2 if any(map(layout.origin_mm, results)) else 0
         return cls(layout, None, (radius_mm, radius_mm))
 
-    def locate(self, result: Result, offset: Place = (0, 0)) -> tuple[Index, Place]:
-        """The die of a point in a reading, and the point from that die's corner."""
+    def locator(self, result: Result) -> Callable[[float, float], tuple[Index, Place]]:
+        """From a point in a reading to its die, and the point from that die's corner."""
         origin = self.layout.origin_mm(result)
         if origin is None:
-            return (0, 0), offset
-        x, y = (UM_PER_MM * (origin[axis] + self.centre_mm[axis]) + offset[axis] for axis in (0, 1))
+            return lambda x, y: ((0, 0), (x, y))
+        left, bottom = (UM_PER_MM * (origin[axis] + self.centre_mm[axis]) for axis in (0, 1))
         if self.pitch_mm is None:
-            return (0, 0), (x, y)
+            return lambda x, y: ((0, 0), (left + x, bottom + y))
         width, height = (UM_PER_MM * side for side in self.pitch_mm)
-        if result.die and self.layout.pitch_mm(result) == self.pitch_mm:
-            column, row = result.die.x, result.die.y
-        else:
-            column, row = math.floor(x / width), math.floor(y / height)
-        return (column, row), (x - column * width, y - row * height)
+        die = result.die if self.layout.pitch_mm(result) == self.pitch_mm else None
+
+        def locate(x: float, y: float) -> tuple[Index, Place]:
+            x, y = left + x, bottom + y
+            column, row = (die.x, die.y) if die else (math.floor(x / width), math.floor(y / height))
+            return (column, row), (x - column * width, y - row * height)
+
+        return locate
 
 
 def compose(results: Sequence[Result], layout: WaferLayout, now: datetime) -> str:
@@ -106,17 +109,19 @@ def compose(results: Sequence[Result], layout: WaferLayout, now: datetime) -> st
 
 def _wafer(results: Sequence[Result], grid: Grid, classes: dict[str, int]) -> Iterator[str]:
     rows: list[str] = []
-    defective = set()
+    defective, visited = set(), set()
     for result in results:
+        locate = grid.locator(result)
+        visited.add(locate(0, 0)[0])
         for flaw in flaws(result) or ():
-            (column, row), (x, y) = grid.locate(result, offset_um(flaw))
+            (column, row), (x, y) = locate(*offset_um(flaw))
             size = flaw.get("width_nm", 0) / 1000
             defective.add((column, row))
             rows.append(
                 f"{len(rows) + 1} {x:.4f} {y:.4f} {column} {row} "
                 f"{size:.4f} {size:.4f} {size**2:.6f} {size:.4f} {classes[flaw['class']]} 1 0"
             )
-    dies = sorted(defective | {grid.locate(result)[0] for result in results})
+    dies = sorted(defective | visited)
     areas_cm2 = [inspected_cm2(result.findings) for result in results]
     area_cm2 = sum(filter(None, areas_cm2)) if all(areas_cm2) else 0
     yield f"SampleCenterLocation {_in_um(grid.centre_mm)}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from fabinspect.exports.prints import develop
 from fabinspect.exports.summary import summarise
 from fabinspect.inspection import Outcome
 from fabinspect.inspectors import kind_named
@@ -30,19 +31,20 @@ class Report:
         self.sections: list[Section] = []
 
     def add(self, result: Result, outcome: Outcome) -> None:
-        kind = kind_named(result.kind)
         stem = f"{len(self.sections) + 1:03}"
-        section = Section(result, summarise(result), {}, [])
-        if outcome.findings or outcome.evidence:
-            for number, (title, figure) in enumerate(kind.pictures.draw(outcome).items(), 1):
-                section.pictures[title] = f"{stem}-{number}.png"
-                figure.savefig(self.folder / section.pictures[title])
-            for suffix, content in kind.attachments(outcome).items():
-                section.attachments.append(f"{stem}.{suffix.lstrip('.')}")
-                (self.folder / section.attachments[-1]).write_bytes(content)
-        self.sections.append(section)
+        prints = develop(kind_named(result.kind), outcome)
+        pictures = {
+            title: self._save(f"{stem}-{number}.png", png)
+            for number, (title, png) in enumerate(prints.pictures, 1)
+        }
+        attachments = [self._save(f"{stem}.{suffix}", content) for suffix, content in prints.attachments]
+        self.sections.append(Section(result, summarise(result), pictures, attachments))
 
     def write(self) -> Path:
         page = self.folder / "index.html"
         page.write_text(TEMPLATES.get_template("report.html").render(sections=self.sections), "utf-8")
         return page
+
+    def _save(self, name: str, content: bytes) -> str:
+        (self.folder / name).write_bytes(content)
+        return name

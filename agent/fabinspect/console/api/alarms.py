@@ -5,12 +5,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from pydantic import Field
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fabinspect.console.exchange import Key, PageSize, body, query, reply
+from fabinspect.console.exchange import Key, PageSize, body, existing, query, reply
 from fabinspect.quality.alarms import Alarm
 from fabinspect.quality.audit import Justified, Signature
 from fabinspect.service.agent import Agent
@@ -107,6 +106,4 @@ def routes(agent: Agent) -> list[Route]:
 
 
 def _existing(db: Database, alarm_id: str) -> Alarm:
-    if alarm := alarms.get(db, alarm_id):
-        return alarm
-    raise HTTPException(404, f"there is no alarm {alarm_id[:MAX_QUOTED]!r}")
+    return existing(alarms.get(db, alarm_id), f"alarm {alarm_id[:MAX_QUOTED]!r}")

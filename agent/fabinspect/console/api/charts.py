@@ -3,12 +3,11 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fabinspect.console.exchange import Key, PageSize, body, query, reply
+from fabinspect.console.exchange import Key, PageSize, body, existing, query, reply
 from fabinspect.quality.audit import Justified
 from fabinspect.quality.charts.settings import ChartSettings
 from fabinspect.service.agent import Agent
@@ -59,9 +58,7 @@ def routes(agent: Agent) -> list[Route]:
 
 
 def _existing(db: Database, key: int) -> Chart:
-    if found := charts.find(db, key=key):
-        return found[0]
-    raise HTTPException(404, f"there is no chart with the key {key}")
+    return existing(next(iter(charts.find(db, key=key)), None), f"chart with the key {key}")
 
 
 def _brief(chart: Chart) -> dict[str, Any]:

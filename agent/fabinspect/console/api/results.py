@@ -6,7 +6,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from fabinspect.console.darkroom import Darkroom
-from fabinspect.console.exchange import Key, PageSize, download, query, reply
+from fabinspect.console.exchange import Key, PageSize, download, existing, query, reply
 from fabinspect.errors import InputError
 from fabinspect.inspection import Outcome, Verdict
 from fabinspect.inspectors import Kind, kind_named
@@ -87,9 +87,7 @@ def routes(agent: Agent) -> list[Route]:
 
 
 def _existing(db: Database, key: int) -> Result:
-    if result := search.get(db, key):
-        return result
-    raise HTTPException(404, f"there is no result with the key {key}")
+    return existing(search.get(db, key), f"result with the key {key}")
 
 
 def _numbered(files: list[tuple[str, bytes]], number: int) -> tuple[str, bytes]:

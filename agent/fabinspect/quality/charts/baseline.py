@@ -5,8 +5,9 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fabinspect.arrays import SIGMA_PER_MAD
+
 GROSS_SIGMAS = 5  # a lot this far from the median is an excursion, and would blind the chart
-SD_PER_MAD = 1.4826  # of a normal distribution
 DISPERSION_Z = 2.33  # counts are taken as Poisson unless that is refuted at the 1 % level
 SKEWNESS_Z = 1.96  # and lot means as symmetric, unless that is refuted at the 5 % level
 ROUNDING = 1e-9  # a relative spread below this is none
@@ -67,7 +68,7 @@ def _of_counts(points: Sequence[Point]) -> Baseline:
 
 def _without_excursions(points: Sequence[Point]) -> list[Point]:
     median = statistics.median(point.value for point in points)
-    spread = SD_PER_MAD * statistics.median(abs(point.value - median) for point in points)
+    spread = SIGMA_PER_MAD * statistics.median(abs(point.value - median) for point in points)
 
     def is_usual(point: Point) -> bool:
         counting = math.sqrt(max(median * point.exposure, 1)) / point.exposure if point.exposure else 0
