@@ -15,6 +15,7 @@ QUICK = (
     "frames",
     "layout",
     "interfaces",
+    "builds",
     "throughput",
     "line",
     "console",

@@ -1,10 +1,9 @@
-"""Every kind through every interface, on a usual input and one ten times its size; start-up; a build."""
+"""Every kind through every interface, on a usual input and one ten times its size; and start-up."""
 
 import asyncio
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import uuid
@@ -14,10 +13,10 @@ import numpy as np
 import psutil
 import tifffile
 
-from fabinspect.bundle import locate
 from fabinspect.inspectors.ars.simulator import scatter
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
 from fabinspect.inspectors.film.reading import Spectrum
+from fabinspect.inspectors.frames.simulator.dies import random_pair
 from fabinspect.inspectors.layout.geometry import write
 from fabinspect.inspectors.layout.reading import Submission
 from fabinspect.inspectors.layout.simulator import grating
@@ -25,12 +24,10 @@ from fabinspect.offline import Model
 from fabinspect.parallel import workers
 from fabinspect.protocol.codec import Codec
 from tests.benchmarks.line import running_agent
-from tests.benchmarks.measure import Row, seconds
+from tests.benchmarks.measure import BIN, Row, command, grown, seconds
 from tests.benchmarks.throughput import spectrum_fields
 from tests.inspectors.frames.scans import simulate
 from tests.system.rig import Bystander
-
-BIN = Path(sys.executable).parent
 
 
 def inputs(folder):
@@ -55,20 +52,20 @@ def inputs(folder):
     for frames in (8, 80):
         scan = simulate(height_px=192, width_px=512, frames=frames)
         yield "bridge-scan", f"{frames} frames of 512x192", [saved("bridge-scan", scan)]
+    for side_px in (640, 2024):
+        yield "die-to-die", f"{side_px}x{side_px}", [saved("die-to-die", [random_pair(rng, side_px, 2)[0]])]
     for size_um in (3, 9.5):
         layout = Submission(layout=write(grating(rng, 4, size_nm=int(size_um * 1000))[0], "TOP"))
         yield "nil-risk", f"{size_um**2:.0f} um2", [saved("nil-risk", [layout])]
 
 
-def command(*arguments):
-    """Its wall time and peak memory."""
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen([BIN / arguments[0], *arguments[1:]], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.005)
-    assert process.returncode in (0, 1), arguments
-    return time.perf_counter() - start, peak / 1e6
+def options_of(files):
+    reference = files[0].with_suffix(".reference.tif")
+    return {"reference": str(reference)} if reference.exists() else {}
+
+
+def flags_of(files):
+    return [f"--{name}={value}" for name, value in options_of(files).items()]
 
 
 async def over_mqtt(broker, name, model, files, encoding):
@@ -77,7 +74,7 @@ async def over_mqtt(broker, name, model, files, encoding):
         while len(times) < 2 or sum(times[1:]) < 0.5:
             start = time.perf_counter()
             for file in files:
-                await client.play(model.kind.play(file, model.bundle, {}))
+                await client.play(model.kind.play(file, model.bundle, options_of(files)))
             times.append(time.perf_counter() - start)
     return statistics.median(times[1:])
 
@@ -86,7 +83,9 @@ def watched(agent, bystander, name, files, folder):
     """From the files' arrival to their results, with no settling time."""
     inbox = Path(tempfile.mkdtemp(dir=folder))
     watch = [BIN / "fabinspect", "watch", agent.config, name, inbox, "--settle", "0", "--spool", f"{inbox}-s"]
-    with subprocess.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as watcher:
+    with subprocess.Popen(
+        [*watch, *flags_of(files)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as watcher:
         try:
             for batch in (files[:1], files):  # the first waits for it to start
                 bystander.messages.clear()
@@ -100,10 +99,10 @@ def watched(agent, bystander, name, files, folder):
 
 
 def through_each(broker, agent, bystander, name, files, folder):
-    model = Model(name)
+    model, options = Model(name), options_of(files)
     with workers():
-        yield Row("Python", seconds(lambda: [model.inspect(file) for file in files], budget_s=0.3))
-    inspect_s, memory_mb = command("fabinspect", "inspect", name, *files)
+        yield Row("Python", seconds(lambda: [model.inspect(file, options) for file in files], budget_s=0.3))
+    inspect_s, memory_mb = command("fabinspect", "inspect", name, *files, *flags_of(files))
     yield Row("`inspect`, start-up included", inspect_s, memory_mb=memory_mb)
     for encoding in Codec:
         yield Row(f"MQTT, {encoding}", asyncio.run(over_mqtt(broker, name, model, files, encoding)))
@@ -114,20 +113,20 @@ def rows():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         yield Row("`fabinspect --help`", min(command("fabinspect", "--help")[0] for _ in range(3)))
-        recipe = locate("oxide-on-si") / "recipe.toml"
-        build_s, memory_mb = command("fabinspect-train", "build", recipe, "--out", folder / "built")
-        yield Row("Building `oxide-on-si`", build_s, memory_mb=memory_mb)
         cases = list(inputs(folder))
         with running_agent({name: name for name, _, _ in cases}) as (broker, agent):
             memory_mb = psutil.Process(agent.process.pid).memory_info().rss / 1e6
             agent.stop()
             yield Row(
-                "`run` until ready, five models",
+                "`run` until ready, six models",
                 seconds(agent.start, budget_s=0.01, warm=False),
                 memory_mb=memory_mb,
             )
             bystander = Bystander(broker.port)
+            usual = {}
             for name, size, files in cases:
                 for row in through_each(broker, agent, bystander, name, files, folder):
-                    yield row._replace(case=f"`{name}`, {size}: {row.case}")
+                    first = usual.setdefault((name, row.case), row)
+                    named = row._replace(case=f"`{name}`, {size}: {row.case}")
+                    yield named if first is row else grown(named, first)
             bystander.close()
