@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fabinspect import tables
 from fabinspect.errors import InputError
-from fabinspect.tables import read_table
+from fabinspect.tables import read_table, text
 
 PLAIN = "lot,width_nm\n0012,12.5\n1E5,1000.25\nNA,-3\n"
 
@@ -91,10 +90,10 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_a_table_past_a_limit_is_refused(read, monkeypatch):
     with pytest.raises(InputError, match="more than 1,000,000 lines"):
-        read(PLAIN + "\n" * tables.MAX_LINES)
+        read(PLAIN + "\n" * text.MAX_LINES)
     with pytest.raises(InputError, match="too many for a table"):
         read("lot,width_nm" + "," * 16_000 + "\n" + "a,1\n" * 5_000)
-    monkeypatch.setattr(tables, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(text, "MAX_BYTES", 2**20)
     with pytest.raises(InputError, match="larger than 1 MB"):
         read(PLAIN + " " * 2**20)
 

@@ -1,11 +1,10 @@
 """A labels file: a row a measurement, with its file, its wafer and the kind's labels."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fabinspect.errors import InputError
+from fabinspect.errors import InputError, located
 from fabinspect.labelling.marks import read_marks
 from fabinspect.quality.labels import Mark, Marking
 from fabinspect.tables import column_key, number_in, read_table
@@ -37,7 +36,9 @@ class Sample:
 
     def number(self, column: str) -> float:
         if column not in self._numbers:
-            self._numbers[column] = number_in(self._cell(column), column, self.decimal_mark, self.where)
+            cell = self._cell(column)
+            with located(self.where):
+                self._numbers[column] = number_in(cell, column, self.decimal_mark)
         return self._numbers[column]
 
     def marks(self, marking: Marking) -> list[Mark]:
@@ -63,9 +64,7 @@ def read_labels(path: Path) -> list[Sample]:
     table = read_table(path, required=("file",))
     if not len(table):
         raise InputError(f"{path} has no rows under its header: list one measurement a row")
-    for name, count in Counter(table.columns).items():
-        if name and count > 1:
-            raise InputError(f"{path} has more than one column {name}: keep one")
+    table.refuse_repeated(table.columns)
     samples = []
     for index, row in enumerate(table.rows):
         where = table.where(index)

@@ -1,6 +1,5 @@
 """Attaching a table of labels to stored measurements: all of its rows, or none."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -83,9 +82,7 @@ def _read(file: Path, form: Form) -> Table:
     if not len(table):
         raise InputError(f"{file} has no rows under its header")
     columns = set(table.columns)
-    for name, count in Counter(table.columns).items():
-        if name and count > 1:
-            raise InputError(f"{file} has more than one column {name}: keep one")
+    table.refuse_repeated(table.columns)
     if "id" not in columns and not columns >= {"lot", "wafer"}:
         raise InputError(
             f"{file} needs a column id, or lot and wafer; its columns are {listed(table.columns)}"

@@ -1,14 +1,15 @@
 """What one row of a table of labels says."""
 
+from fabinspect import tables
 from fabinspect.errors import InputError
 from fabinspect.inspection import Verdict
-from fabinspect.labelling.marks import Cells, read_marks
+from fabinspect.labelling.marks import mark_in, read_marks
 from fabinspect.labelling.subjects import Subject, Subjects
 from fabinspect.quality.labels import Label, Mark
 from fabinspect.strict import validate
 
 
-class Row(Cells):
+class Row(tables.Row):
     def subject(self, subjects: Subjects, tool: str) -> Subject:
         cells = self.cells
         if "id" in cells:
@@ -32,7 +33,7 @@ class Row(Cells):
     def missed(self, subject: Subject) -> list[Mark]:
         """A row that itself gives a position reports something that the model missed."""
         marking = subject.form.marking
-        return [self.mark(marking)] if marking and self.cells.keys() & marking.position else []
+        return [mark_in(self, marking)] if marking and self.cells.keys() & marking.position else []
 
     def _numbers(self, subject: Subject) -> dict[str, float]:
         numbers = {}

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from fabinspect.errors import InputError
+from fabinspect.errors import located
 from fabinspect.inspectors.film.settings import Interval, Layer, Measures
 from fabinspect.strict import RelativePath, Strict, validate
-from fabinspect.tables import Table, number_in, read_table
+from fabinspect.tables import Row, read_table
 from fabinspect_training.film.paper.options import PaperOptions
 from fabinspect_training.trainers import Recipe
 
@@ -29,7 +29,11 @@ Rising = Annotated[Interval, AfterValidator(_rises)]
 
 class Instrument(Strict):
     measures: Measures
-    angles_deg: Annotated[list[Annotated[float, Field(ge=0, lt=89.9)]], Field(min_length=1, max_length=32)]
+    angles_deg: Annotated[
+        list[Annotated[float, Field(ge=0, lt=89.9)]],
+        Field(min_length=1, max_length=32),
+        BeforeValidator(lambda given: [given] if isinstance(given, int | float) else given),
+    ]
     wavelength_nm: Interval
     bandwidth_nm: Annotated[float, Field(ge=0, le=50)] = 0
     angle_spread_deg: Annotated[float, Field(ge=0, le=5)] = 0
@@ -83,8 +87,7 @@ class StackRecipe(Strict):
     def all_layers(self) -> list[RecipeLayer]:
         if self.layers_file is None:
             return self.layers
-        table = read_table(self.layers_file, required=("material", "thickness_nm"))
-        return [_layer_in(table, row) for row in range(len(table))]
+        return list(map(_layer_in, read_table(self.layers_file, required=("material", "thickness_nm"))))
 
     @model_validator(mode="after")
     def _has_something_to_measure(self) -> Self:
@@ -97,20 +100,13 @@ class StackRecipe(Strict):
         return self
 
 
-def _layer_in(table: Table, row: int) -> RecipeLayer:
-    cells = {name: cell.strip() for name, cell in zip(table.columns, table.rows[row], strict=True)}
-
-    def number(column: str) -> float:
-        return number_in(cells.get(column, ""), column, table.decimal_mark, table.where(row))
-
-    intervals = {
-        key: tuple(map(number, pair)) for key, pair in INTERVAL_COLUMNS.items() if any(map(cells.get, pair))
-    }
-    fields = {"material": cells["material"], "thickness_nm": number("thickness_nm"), **intervals}
-    try:
-        return validate(RecipeLayer, fields)
-    except InputError as error:
-        raise InputError(f"{table.where(row)}: {error}") from None
+def _layer_in(row: Row) -> RecipeLayer:
+    with located(row.where):
+        fields = {"material": row.cells.get("material", ""), "thickness_nm": row.number("thickness_nm")}
+        given = {key: pair for key, pair in INTERVAL_COLUMNS.items() if row.cells.keys() & pair}
+        return validate(
+            RecipeLayer, fields | {key: tuple(map(row.number, pair)) for key, pair in given.items()}
+        )
 
 
 class Material(Strict):

@@ -10,7 +10,7 @@ from fabinspect.inspection import Playback
 from fabinspect.inspectors.film.readers import accurion, plain, sentech, woollam
 from fabinspect.inspectors.film.readers.columns import spectrum_in
 from fabinspect.inspectors.film.reading import LIMITS, Spectrum
-from fabinspect.tables import read_lines
+from fabinspect.tables.text import read_lines
 
 if TYPE_CHECKING:
     from fabinspect.bundle import Bundle

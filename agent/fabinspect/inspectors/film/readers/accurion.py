@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fabinspect.tables import Table, column_key, find_table
+from fabinspect.tables import Table, column_key
+from fabinspect.tables.header import find_table
 
 NAMES = {"lambda", "aoi", "psi", "delta"}
 MEAN_ZONE, SPREAD_ZONE = 0, 5  # the nulling zones themselves are 1 to 4

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from fabinspect.errors import InputError
 from fabinspect.inspectors.film.readers.columns import understand
-from fabinspect.numerals import is_number
-from fabinspect.tables import Table, cells_of, find_table, make_table, opening, separator_of
+from fabinspect.tables import Table
+from fabinspect.tables.header import find_table
+from fabinspect.tables.numerals import is_number
+from fabinspect.tables.table import make_table
+from fabinspect.tables.text import cells_of, opening, separator_of
 
 BARE_COLUMNS = ("wavelength_nm", "reflectance")
 

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fabinspect.errors import InputError
-from fabinspect.tables import Table, column_key, make_table, opening, separator_of
+from fabinspect.tables import Table, column_key
+from fabinspect.tables.table import make_table
+from fabinspect.tables.text import opening, separator_of
 
 _HEADER = re.compile(
     r"\s*;\s*(?P<axis>wavelength|energy|ev|wavenumber)(?P<angles>(\s+\d[\d.,]*)+)\s*", re.IGNORECASE

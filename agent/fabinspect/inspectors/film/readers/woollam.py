@@ -13,18 +13,10 @@ from pathlib import Path
 
 from fabinspect.errors import InputError
 from fabinspect.inspectors.film.readers.columns import WAVELENGTH_UNITS
-from fabinspect.numerals import is_number
-from fabinspect.tables import (
-    SPACES,
-    Table,
-    cells_of,
-    column_key,
-    holds_data,
-    listed,
-    make_table,
-    opening,
-    separator_of,
-)
+from fabinspect.tables import Table, column_key, listed
+from fabinspect.tables.numerals import is_number
+from fabinspect.tables.table import make_table
+from fabinspect.tables.text import SPACES, cells_of, holds_data, opening, separator_of
 
 MAX_COMMENTS = 12  # lines above the unit
 ELLIPSOMETRY, UNPOLARISED_REFLECTANCE = "e", "ur"

@@ -6,9 +6,11 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fabinspect.arrays import Array
+from fabinspect.errors import InputError
 from fabinspect.strict import MAX_QUOTED
+from fabinspect.tables.names import column_key
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -28,8 +30,8 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
     return "," if certain and len(commas) > sum("." in number for number in numbers) else "."
 
 
-def plain_numbers(lines: Sequence[str], separator: str | None, mark: str) -> NDArray[np.float64] | None:
-    """All cells at once, as [line, cell], or None if one needs `parse_number` or the lines are uneven."""
+def plain_numbers(lines: Sequence[str], separator: str | None, mark: str) -> Array | None:
+    """All cells at once, as [line, cell], or None if one needs `number_in` or the lines are uneven."""
     if not lines or not lines[0].strip():
         return None
     # Swapping the marks leaves a stray point unreadable, as it may stand for thousands.
@@ -41,7 +43,18 @@ def plain_numbers(lines: Sequence[str], separator: str | None, mark: str) -> NDA
     return numbers if len(numbers) == len(pointed) == len(lines) else None
 
 
-def parse_number(cell: str, mark: str = ".") -> float:
+def number_in(cell: str, column: str, mark: str) -> float:
+    """A cell as a number. It may repeat its column's unit, as `12 nm` does under `width_nm`."""
+    cell = cell.strip()
+    bare = cell.rstrip("%° abcdefghijklmnopqrstuvwxyzµμ")
+    unit = column_key(cell[len(bare) :]) if bare != cell else ""
+    try:
+        return _parse(bare if unit and column.endswith(f"_{unit}") else cell, mark)
+    except ValueError as error:
+        raise InputError(f"{column} {error}") from None
+
+
+def _parse(cell: str, mark: str) -> float:
     """A finite number, or a ValueError that says what is wrong with the cell."""
     text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip()
     if not text:
