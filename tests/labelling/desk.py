@@ -10,13 +10,13 @@ from typer.testing import CliRunner
 
 from fabinspect import cli
 from fabinspect.inspection import drive, replay
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.light.optics import Grid, Optics
 from fabinspect.offline import Model
 from fabinspect.protocol.codec import Codec, encode
 from fabinspect.protocol.envelope import Context
 from fabinspect.protocol.replies import Result
 from fabinspect.quality.audit import Signature
-from fabinspect.store import lineups, parts, results, shelf
+from fabinspect.store import bundles, lineups, parts, results
 from fabinspect.store.database import create_or_upgrade
 
 
@@ -47,7 +47,7 @@ class Desk:
         self.state_dir.mkdir()
         self.db, self.model = create_or_upgrade(self.state_dir), Model(model)
         self.db.execute("PRAGMA synchronous = OFF")
-        shelf.keep(self.state_dir, self.model.bundle)
+        bundles.keep(self.state_dir, self.model.bundle)
         lineup = lineups.at_start(None, str(model), self.model.bundle)
         lineups.record(self.db, "t", "configure", lineup, Signature(who="test"))
 

@@ -35,11 +35,11 @@ def bundle_in_service(config: "Config", tool: str) -> "Bundle":
     import sqlite3
 
     from fabinspect.bundle import Bundle
-    from fabinspect.store import lineups, shelf
+    from fabinspect.store import bundles, lineups
     from fabinspect.store.database import connect
 
     configured = config.tool(tool).model
     with suppress(InputError, OSError, sqlite3.Error), closing(connect(config.state_dir)) as db:
         if (lineup := lineups.standing(db, tool)).configured == configured:
-            return Bundle(shelf.folder(config.state_dir, lineup.serving.sha256))
+            return Bundle(bundles.folder(config.state_dir, lineup.serving.sha256))
     return Bundle(config.model_folder(tool))

@@ -11,7 +11,7 @@ from fabinspect.inspection import Verdict
 from fabinspect.inspectors import kind_named
 from fabinspect.protocol.replies import Result
 from fabinspect.quality.labels import Form, Label
-from fabinspect.store import shelf
+from fabinspect.store import bundles
 from fabinspect.store.database import Database
 from fabinspect.store.labels import Entry
 from fabinspect.tables import listed
@@ -45,7 +45,7 @@ class Subjects:
 
     def form(self, sha256: str) -> Form:
         if sha256 not in self._forms:
-            bundle = Bundle(shelf.folder(self._state_dir, sha256))
+            bundle = Bundle(bundles.folder(self._state_dir, sha256))
             self._forms[sha256] = kind_named(bundle.manifest.kind).form(bundle)
         return self._forms[sha256]
 

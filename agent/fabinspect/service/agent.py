@@ -7,18 +7,18 @@ import socket
 import sys
 import time
 import uuid
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from fabinspect.protocol.topics import Topic
 from fabinspect.service.chores import Chore
+from fabinspect.service.commons import Commons, Listener
 from fabinspect.service.config import Config
 from fabinspect.service.housekeeping import keep_house
-from fabinspect.service.lane import Commons, Lane
+from fabinspect.service.lane import Lane
+from fabinspect.service.lane.quarantine import Quarantine
 from fabinspect.service.metrics import Metrics
 from fabinspect.service.models import Models
-from fabinspect.service.quarantine import Quarantine
 from fabinspect.service.rollout.steward import Steward
 from fabinspect.service.supervision import Supervisor
 from fabinspect.service.supervision.gauges import Gauges
@@ -28,8 +28,6 @@ from fabinspect.store.journal import DISK_ERRORS, Journal
 TICK_S = 1
 MAX_THREADS = 32
 SWITCH_INTERVAL_S = 0.001  # at Python's 5 ms, a thread that computes delays each call of the others
-
-Listener = Callable[[str, Topic, bytes], None]
 
 log = logging.getLogger(__name__)
 
@@ -82,8 +80,8 @@ class Agent:
         quarantine = Quarantine(config.state_dir)
         crashes = await journal.write(partial(scans.blame, digests=quarantine.interrupted()))
         lanes = {}
-        for tool, guard in zip(config.tools, quarantine.open(len(config.tools), crashes), strict=True):
-            lanes[tool] = Lane(tool, await self.steward.first_model(tool), guard, self._commons)
+        for tool, note in zip(config.tools, quarantine.open(len(config.tools), crashes), strict=True):
+            lanes[tool] = Lane(tool, await self.steward.first_model(tool), note, self._commons)
             await journal.read(partial(lanes[tool].scorer.resume, models=self.models))
         self.lanes = lanes
 

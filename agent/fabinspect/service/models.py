@@ -9,8 +9,9 @@ from fabinspect.bundle import Bundle
 from fabinspect.inspection import Inspector
 from fabinspect.inspectors import Kind, kind_named
 from fabinspect.service.config import Config
-from fabinspect.service.workers import IsolatedInspector, WorkerPool
-from fabinspect.store import shelf
+from fabinspect.service.workers.isolated import IsolatedInspector
+from fabinspect.service.workers.pool import WorkerPool
+from fabinspect.store import bundles
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Models:
         with self._lock:
             if model := self._warm.get(bundle.sha256):
                 return model
-            kept = shelf.keep(self._config.state_dir, bundle)
+            kept = bundles.keep(self._config.state_dir, bundle)
             if kind.isolated:
                 model = WarmModel(bundle, kind, IsolatedInspector(self.pool, kept), self.pool.warm(kept))
             else:
@@ -47,4 +48,4 @@ class Models:
 
     def stored(self, sha256: str) -> WarmModel:
         """A model that has served before."""
-        return self._warm.get(sha256) or self.load(shelf.folder(self._config.state_dir, sha256))
+        return self._warm.get(sha256) or self.load(bundles.folder(self._config.state_dir, sha256))

@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from fabinspect.errors import InputError
+from fabinspect.store.bundles import MODELS_FOLDER
 from fabinspect.store.database import JOURNAL_FILE, connect
 from fabinspect.store.parts import RAW_FOLDER
-from fabinspect.store.shelf import MODELS_FOLDER
 
 
 def back_up(state_dir: Path, out: Path) -> None:

@@ -12,7 +12,7 @@ from fabinspect.store.database import Database
 
 MAX_ROWS = 20_000  # read for one window, however many measurements a wafer has
 
-Order = Literal["ASC", "DESC"]
+Direction = Literal["ASC", "DESC"]
 
 
 class Wafer(NamedTuple):
@@ -39,12 +39,12 @@ class Casebook:
     tool: str
     sha256: str
 
-    def wafers(self, keys: range, order: Order, count: int) -> list[Wafer] | None:
+    def wafers(self, keys: range, direction: Direction, count: int) -> list[Wafer] | None:
         """None if there are too few. A measurement that names no wafer counts as one."""
         query = (
             "SELECT key, lot, wafer, verdict, misfit FROM results WHERE tool = ? AND key >= ? AND key < ? "
             "AND model_sha256 = ? AND verdict IN ('pass', 'fail', 'review') "
-            f"ORDER BY key {order} LIMIT {MAX_ROWS}"
+            f"ORDER BY key {direction} LIMIT {MAX_ROWS}"
         )
         sites: dict[object, list[tuple[str, float | None]]] = defaultdict(list)
         with closing(self.db.execute(query, (self.tool, keys.start, keys.stop, self.sha256))) as rows:
@@ -57,18 +57,18 @@ class Casebook:
             return None
         return [_wafer(measured) for measured in sites.values()]
 
-    def label_errors(self, order: Order, count: int) -> list[float]:
-        return self._labelled("error", "error IS NOT NULL", order, count)
+    def label_errors(self, direction: Direction, count: int) -> list[float]:
+        return self._labelled("error", "error IS NOT NULL", direction, count)
 
     def overturned(self, count: int) -> list[float]:
         """1 for each pass or fail that a person decided the other way, and 0 for each that stood."""
         decided = "decision IS NOT NULL AND verdict IN ('pass', 'fail')"
         return self._labelled("decision != verdict", decided, "DESC", count)
 
-    def _labelled(self, value: str, condition: str, order: Order, count: int) -> list[float]:
+    def _labelled(self, value: str, condition: str, direction: Direction, count: int) -> list[float]:
         rows = self.db.execute(
             f"SELECT {value} FROM labels CROSS JOIN results ON key = result WHERE labels.tool = ? "
-            f"AND model_sha256 = ? AND {condition} ORDER BY result {order} LIMIT ?",
+            f"AND model_sha256 = ? AND {condition} ORDER BY result {direction} LIMIT ?",
             (self.tool, self.sha256, count),
         )
         return [row[0] for row in rows]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fabinspect.quality.audit import Signature
-from fabinspect.store import lineups, shelf
+from fabinspect.store import bundles, lineups
 from fabinspect_training import cli
 from fabinspect_training.building import build_bundle
 from fabinspect_training.labels import read_labels
@@ -95,7 +95,7 @@ def test_the_candidate_keeps_the_limits_of_a_promoted_model(process, tmp_path):
     labelled(desk, process.wafers(10, seed=8))
     (tmp_path / "tight.toml").write_text(RECIPE.replace("[54, 66]", "[55, 65]"))
     tight = build_bundle(tmp_path / "tight.toml", tmp_path / "tight")
-    shelf.keep(desk.state_dir, tight)
+    bundles.keep(desk.state_dir, tight)
     promoted = lineups.standing(desk.db, "t").promoted(lineups.identify(tight))
     lineups.record(desk.db, "t", "promote", promoted, Signature(who="test"))
 

@@ -16,7 +16,7 @@ from fabinspect.labelling import exporting
 from fabinspect.offline import Model
 from fabinspect.progress import stderr
 from fabinspect.service.config import Config, Retraining
-from fabinspect.store import lineups, shelf
+from fabinspect.store import bundles, lineups
 from fabinspect.store.database import Database, connect
 from fabinspect.strict import parse_toml
 from fabinspect_training.building import build_bundle
@@ -68,7 +68,7 @@ class Job:
 
     def _run(self, db: Database, runs: Path) -> Conclusion:
         state_dir, lineup = self.config.state_dir, lineups.standing(db, self.tool)
-        serving = shelf.folder(state_dir, lineup.serving.sha256)
+        serving = bundles.folder(state_dir, lineup.serving.sha256)
         recipe = self.settings.recipe or self._own_recipe(serving)
         if (kind := parse_toml(recipe).get("kind")) != lineup.kind:
             raise InputError(f"{recipe} is of the kind {kind}, and this tool is of the kind {lineup.kind}")

@@ -6,12 +6,12 @@ from statistics import fmean, median
 
 from fabinspect.quality.alarms import Concern
 from fabinspect.quality.health import Health, HealthLimits, Vitals, diagnose
-from fabinspect.service.lane import Commons
+from fabinspect.service.commons import Commons
 from fabinspect.service.metrics import Metrics
 from fabinspect.service.models import WarmModel
 from fabinspect.store import lineups, symptoms
 from fabinspect.store.database import Database
-from fabinspect.store.symptoms import Casebook, Order, Wafer
+from fabinspect.store.symptoms import Casebook, Direction, Wafer
 
 CAUSE = "model_health"
 GAUGED = {
@@ -70,8 +70,8 @@ class Checkup:
 
 
 def take_vitals(casebook: Casebook, limits: HealthLimits) -> Vitals:
-    def label_error(order: Order) -> float | None:
-        errors = casebook.label_errors(order, limits.window_labels)
+    def label_error(direction: Direction) -> float | None:
+        errors = casebook.label_errors(direction, limits.window_labels)
         return math.hypot(*errors) / math.sqrt(len(errors)) if len(errors) == limits.window_labels else None
 
     stints = lineups.stints(casebook.db, casebook.tool, casebook.sha256)

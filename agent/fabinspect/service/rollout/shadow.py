@@ -13,8 +13,9 @@ from prometheus_client import Counter
 
 from fabinspect.inspection import Step
 from fabinspect.protocol.replies import Result
-from fabinspect.service.lane import Commons
-from fabinspect.service.workers import IsolatedInspector, WorkerPool
+from fabinspect.service.commons import Commons
+from fabinspect.service.workers.isolated import IsolatedInspector
+from fabinspect.service.workers.pool import WorkerPool
 from fabinspect.store import shadows
 from fabinspect.store.journal import DISK_ERRORS
 from fabinspect.store.lineups import Change

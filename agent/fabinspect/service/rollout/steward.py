@@ -9,11 +9,12 @@ from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
 from fabinspect.quality.audit import Signature
 from fabinspect.service.chores import Chore
-from fabinspect.service.lane import Commons, Lane
+from fabinspect.service.commons import Commons
+from fabinspect.service.lane import Lane
 from fabinspect.service.models import Models, WarmModel
 from fabinspect.service.rollout.checkup import Checkup, HealthGauges
 from fabinspect.service.rollout.shadow import Shadow
-from fabinspect.store import lineups, shelf
+from fabinspect.store import bundles, lineups
 from fabinspect.store.journal import DISK_ERRORS
 from fabinspect.store.lineups import Action, Change, Lineup, identify
 
@@ -74,7 +75,7 @@ class Steward:
     async def change(self, tool: str, action: Action, sha256: str | None, by: Signature) -> Lineup:
         """Returns once the change is durable and in force. If it raises, nothing has changed.
 
-        A shadow or a promotion names a bundle on the state folder's shelf.
+        A shadow or a promotion names a bundle that the state folder holds.
         """
         self._commons.config.tool(tool)
         if tool not in self._lanes:
@@ -121,7 +122,7 @@ class Steward:
             return lineup.rolled_back()
         if action == "unshadow":
             return lineup.shadowed(None)
-        folder = shelf.folder(self._journal.state_dir, sha256 or "none")
+        folder = bundles.folder(self._journal.state_dir, sha256 or "none")
         if not folder.is_dir():
             raise InputError(
                 f"the state folder has no bundle {sha256}: add it with `fabinspect model {action}`"
@@ -141,7 +142,7 @@ class Steward:
             ) from error
 
     def _new_shadow(self, tool: str, sha256: str) -> Shadow:
-        return Shadow(tool, shelf.folder(self._journal.state_dir, sha256), self._commons, self._opinions)
+        return Shadow(tool, bundles.folder(self._journal.state_dir, sha256), self._commons, self._opinions)
 
     async def _swap_shadow(self, tool: str, shadow: Shadow | None, change: Change) -> None:
         old = self._shadows.pop(tool, None)

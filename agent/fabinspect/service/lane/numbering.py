@@ -18,7 +18,7 @@ class Gap(BaseModel):
         return f"measurements {self.first} to {self.last}"
 
 
-class Sequence(BaseModel):
+class Numbering(BaseModel):
     expected: int | None = None
     gaps: list[Gap] = []
     low: int | None = None  # the latest number, if it was below what we expected

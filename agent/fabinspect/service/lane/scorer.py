@@ -18,13 +18,13 @@ from fabinspect.protocol.replies import Order, Result
 from fabinspect.protocol.topics import Topic
 from fabinspect.quality.alarms import Concern
 from fabinspect.service.config import Config
-from fabinspect.service.ledger import Ledger
+from fabinspect.service.lane.ledger import Ledger
+from fabinspect.service.lane.quarantine import MAX_CRASHES, Note
+from fabinspect.service.lane.repeats import is_repeat
+from fabinspect.service.lane.scan import Scan
+from fabinspect.service.lane.vigil import Vigil
 from fabinspect.service.metrics import ToolMetrics
 from fabinspect.service.models import Models, WarmModel
-from fabinspect.service.quarantine import MAX_CRASHES, Guard
-from fabinspect.service.repeats import is_repeat
-from fabinspect.service.scan import Scan
-from fabinspect.service.vigil import Vigil
 from fabinspect.store import parts, scans
 from fabinspect.store.database import Database
 from fabinspect.store.parts import Part
@@ -43,7 +43,7 @@ class Scorer:
         model: WarmModel,
         ledger: Ledger,
         vigil: Vigil,
-        guard: Guard,
+        note: Note,
         metrics: ToolMetrics,
         steer: Callable[[Order], None],
     ) -> None:
@@ -52,7 +52,7 @@ class Scorer:
         self._tool = tool
         self._stall_s = config.tools[tool].stall_seconds
         self._job_s = config.workers.job_seconds
-        self._ledger, self._vigil, self._guard, self._metrics = ledger, vigil, guard, metrics
+        self._ledger, self._vigil, self._note, self._metrics = ledger, vigil, note, metrics
         self._steer = steer
 
     def resume(self, db: Database, models: Models) -> None:
@@ -67,7 +67,7 @@ class Scorer:
         digest = hashlib.sha256(payload).digest()
         started = time.monotonic()
         try:
-            with self._guard.over(digest):
+            with self._note.over(digest):
                 message = self._decode(payload, encoding, digest)
         except InputError as error:
             log.warning("%s: cannot answer a message with no readable id: %s", self._tool, error)
@@ -111,10 +111,10 @@ class Scorer:
                 self._settle(scan, report=False)
 
     def _decode(self, payload: bytes, encoding: Codec, digest: bytes) -> Message:
-        if self._guard.is_poison(digest):
+        if self._note.is_poison(digest):
             problem = f"the message was set aside after the agent died {MAX_CRASHES} times inspecting it"
             return Message(codec.skim(payload, encoding) or Envelope(id=digest.hex()), {}, problem)
-        if self._guard.is_suspect(digest):
+        if self._note.is_suspect(digest):
             self._ledger.writes.append(partial(scans.acquit, digest=digest))
         message = codec.decode(payload, encoding)
         if message.envelope.tool not in (None, self._tool):
@@ -150,7 +150,7 @@ class Scorer:
 
     def _feed(self, scan: Scan, message: Message, digest: bytes) -> None:
         started = time.monotonic()
-        with self._guard.over(digest):
+        with self._note.over(digest):
             scan.feed(message)
         self._metrics.inspect.observe(time.monotonic() - started)
 

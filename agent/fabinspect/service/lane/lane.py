@@ -4,8 +4,6 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import pydantic_core
@@ -14,17 +12,16 @@ from fabinspect.mqtt import Delivery
 from fabinspect.protocol.codec import Codec
 from fabinspect.protocol.replies import ModelId, Order, Status
 from fabinspect.protocol.topics import Topic
-from fabinspect.service.config import Config
-from fabinspect.service.ledger import Ledger
-from fabinspect.service.link import Link
-from fabinspect.service.metrics import Metrics, ToolMetrics
+from fabinspect.service.commons import Commons
+from fabinspect.service.lane.ledger import Ledger
+from fabinspect.service.lane.link import Link
+from fabinspect.service.lane.quarantine import Note
+from fabinspect.service.lane.scorer import Scorer
+from fabinspect.service.lane.vigil import Vigil
+from fabinspect.service.metrics import ToolMetrics
 from fabinspect.service.models import WarmModel
-from fabinspect.service.quarantine import Guard
-from fabinspect.service.scorer import Scorer
-from fabinspect.service.supervision import Supervisor
-from fabinspect.service.vigil import Vigil
 from fabinspect.store import outbox, scans
-from fabinspect.store.journal import DISK_ERRORS, Journal
+from fabinspect.store.journal import DISK_ERRORS
 
 MAX_QUEUED = 1000
 MAX_QUEUED_BYTES = 16 * 2**20
@@ -34,20 +31,8 @@ RETRY_S = 1
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Commons:
-    """What all lanes of an agent share."""
-
-    name: str
-    config: Config
-    journal: Journal
-    supervisor: Supervisor
-    metrics: Metrics
-    broadcast: Callable[[str, Topic, bytes], None]
-
-
 class Lane:
-    def __init__(self, tool: str, model: WarmModel, guard: Guard, commons: Commons) -> None:
+    def __init__(self, tool: str, model: WarmModel, note: Note, commons: Commons) -> None:
         config, journal, supervisor = commons.config, commons.journal, commons.supervisor
         self.tool = tool
         self.is_stuck = False  # on a commit that the disk refuses
@@ -58,7 +43,7 @@ class Lane:
         self.vigil = Vigil(
             tool, config.tools[tool], scans.sequence(journal.reader, tool), self._ledger, supervisor
         )
-        self.scorer = Scorer(tool, config, model, self._ledger, self.vigil, guard, self._metrics, self._steer)
+        self.scorer = Scorer(tool, config, model, self._ledger, self.vigil, note, self._metrics, self._steer)
         self.link = Link(tool, config.broker, journal, supervisor, self._status, self._enqueue)
         self._queue: deque[Delivery] = deque()
         self._queued_bytes = 0

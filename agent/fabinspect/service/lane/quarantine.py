@@ -28,19 +28,19 @@ class Quarantine:
         notes = self._file.read_bytes() if self._file.exists() else b""
         return {notes[at : at + DIGEST_BYTES] for at in range(0, len(notes), DIGEST_BYTES)} - {IDLE}
 
-    def open(self, lanes: int, crashes: dict[bytes, int]) -> list["Guard"]:
+    def open(self, lanes: int, crashes: dict[bytes, int]) -> list["Note"]:
         self.crashes = crashes
         self._file.write_bytes(IDLE * lanes)
         with self._file.open("r+b") as file:
             notes = memoryview(mmap.mmap(file.fileno(), 0))
-        return [Guard(self, notes[at : at + DIGEST_BYTES]) for at in range(0, len(notes), DIGEST_BYTES)]
+        return [Note(self, notes[at : at + DIGEST_BYTES]) for at in range(0, len(notes), DIGEST_BYTES)]
 
 
-class Guard:
-    """One lane's note: `with guard.over(digest)` around the work that a message causes."""
+class Note:
+    """One lane's note: `with note.over(digest)` around the work that a message causes."""
 
-    def __init__(self, quarantine: Quarantine, note: memoryview) -> None:
-        self._quarantine, self._note = quarantine, note
+    def __init__(self, quarantine: Quarantine, slot: memoryview) -> None:
+        self._quarantine, self._slot = quarantine, slot
         self._digest = IDLE
 
     def is_suspect(self, digest: bytes) -> bool:
@@ -49,19 +49,19 @@ class Guard:
     def is_poison(self, digest: bytes) -> bool:
         return self._quarantine.crashes.get(digest, 0) >= MAX_CRASHES
 
-    def over(self, digest: bytes) -> "Guard":
+    def over(self, digest: bytes) -> "Note":
         self._digest = digest
         return self
 
     def __enter__(self) -> None:
         if self.is_suspect(self._digest):
             self._quarantine.one_at_a_time.acquire()
-        self._note[:] = self._digest
+        self._slot[:] = self._digest
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         if error is None or isinstance(error, InputError):  # any other error ends the agent too
-            self._note[:] = IDLE
+            self._slot[:] = IDLE
         if self.is_suspect(self._digest):
             self._quarantine.one_at_a_time.release()

@@ -5,8 +5,8 @@ from functools import partial
 
 from fabinspect.quality.alarms import Concern
 from fabinspect.service.config import Tool
-from fabinspect.service.ledger import Ledger
-from fabinspect.service.sequence import Sequence
+from fabinspect.service.lane.ledger import Ledger
+from fabinspect.service.lane.numbering import Numbering
 from fabinspect.service.supervision import Supervisor
 from fabinspect.store import scans
 
@@ -19,7 +19,7 @@ class Vigil:
         self, tool: str, limits: Tool, sequence: str | None, ledger: Ledger, supervisor: Supervisor
     ) -> None:
         self._tool, self._limits, self._ledger, self._supervisor = tool, limits, ledger, supervisor
-        self._sequence = Sequence.model_validate_json(sequence) if sequence else Sequence()
+        self._numbering = Numbering.model_validate_json(sequence) if sequence else Numbering()
         self.heard_at: float | None = None  # on the wall clock
         self.is_silent = False
 
@@ -30,8 +30,8 @@ class Vigil:
 
     def count(self, number: int | None, *, is_new: bool) -> None:
         """A repeat may come under a new number. Under its old one it says nothing of the tool's count."""
-        if number is not None and (is_new or self._sequence.awaits(number)):
-            self._sequence.see(number, time.time())
+        if number is not None and (is_new or self._numbering.awaits(number)):
+            self._numbering.see(number, time.time())
             self._save()
 
     def check(self, listened_s: float) -> None:
@@ -40,7 +40,7 @@ class Vigil:
         if not self.is_silent and min(listened_s, now - (self.heard_at or 0)) > silent_s:
             self.is_silent = True
             self._raise(SILENT, f"the tool has sent nothing for {silent_s:g} s")
-        if listened_s > stall_s and (gaps := self._sequence.give_up(now - stall_s)):
+        if listened_s > stall_s and (gaps := self._numbering.give_up(now - stall_s)):
             named = ", ".join(map(str, gaps[:GAPS_NAMED])) + (" and more" if gaps[GAPS_NAMED:] else "")
             self._raise("gap", f"{named} of the tool's sequence never came")
             self._save()
@@ -49,5 +49,5 @@ class Vigil:
         self._ledger.concerns.append(Concern(self._tool, cause, reason))
 
     def _save(self) -> None:
-        state = self._sequence.model_dump_json()
+        state = self._numbering.model_dump_json()
         self._ledger.writes.append(partial(scans.save_sequence, tool=self._tool, state=state))

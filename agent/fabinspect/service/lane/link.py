@@ -13,7 +13,7 @@ from fabinspect.mqtt import Broker, Connection, Delivery, LinkError, RefusedErro
 from fabinspect.protocol.codec import PIECE_BYTES
 from fabinspect.protocol.replies import Status
 from fabinspect.protocol.topics import Topic
-from fabinspect.service.ownership import refuse_if_owned
+from fabinspect.service.lane.ownership import refuse_if_owned
 from fabinspect.service.supervision import Supervisor
 from fabinspect.store import outbox
 from fabinspect.store.journal import Journal

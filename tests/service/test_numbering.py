@@ -1,6 +1,6 @@
 import pytest
 
-from fabinspect.service.sequence import Sequence
+from fabinspect.service.lane.numbering import Numbering
 
 
 @pytest.mark.parametrize(
@@ -18,8 +18,8 @@ from fabinspect.service.sequence import Sequence
     ],
 )
 def test_only_numbers_that_never_came_are_gaps(numbers, lost):
-    sequence = Sequence()
+    numbering = Numbering()
     for number in numbers:
-        sequence.see(number, now=10)
-    assert sequence.give_up(before=10) == []
-    assert [(gap.first, gap.last) for gap in sequence.give_up(before=11)] == lost
+        numbering.see(number, now=10)
+    assert numbering.give_up(before=10) == []
+    assert [(gap.first, gap.last) for gap in numbering.give_up(before=11)] == lost

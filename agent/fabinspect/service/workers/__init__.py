@@ -1,0 +1,1 @@
+"""Inspections in worker processes, where a crash or a hunger for memory costs one job."""
