@@ -51,8 +51,11 @@ def test_the_frame_after_a_gap_is_named(frames):
     assert "number 6 after 4" in inspect(frames[:5] + frames[6:]).reason
 
 
-def test_a_scan_that_runs_backwards_is_refused(frames):
-    assert "the other way" in inspect(images_of(frames)[::-1]).reason
+def test_a_stage_that_turns_back_is_refused(frames):
+    back = [exposed_again(image, n) for n, image in enumerate(images_of(frames)[4:0:-1])]
+    assert "turned back" in inspect(images_of(frames)[:6] + back).reason
+    positions = [*frames[:6], Frame(image=back[0], stage_x_px=frames[4].stage_x_px)]
+    assert "turned back" in inspect(positions).reason
 
 
 @pytest.mark.parametrize(

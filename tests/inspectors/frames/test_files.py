@@ -9,7 +9,8 @@ import tifffile
 from PIL import Image
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.files import read_pages, read_pair, read_scan, save
+from fabinspect.inspectors.frames.files import read_pair, read_scan, save
+from fabinspect.inspectors.frames.images import read_pages
 from fabinspect.inspectors.frames.reading import Frame
 from tests.inspectors.frames.scans import images_of, inspect, shipped, simulate
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 from fabinspect.inspection import Dialogue, Signal
-from fabinspect.inspectors.frames.files import read_pages
+from fabinspect.inspectors.frames.images import read_pages
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.scan.window import Window
 from fabinspect.inspectors.frames.simulator.microscope import Microscope

@@ -4,8 +4,9 @@ import pytest
 from fabinspect.inspection import Outcome, Verdict
 from fabinspect.inspectors.frames.thresholds import Limits, Tail
 from fabinspect_training.frames.assess import score
-from fabinspect_training.frames.calibration import Noise, fit_tail
-from fabinspect_training.frames.truth import Label
+from fabinspect_training.frames.calibration import Prior, fit_tail
+from fabinspect_training.frames.noise import Noise
+from fabinspect_training.frames.truth import MarkedDefect
 
 
 def finding(x_px, kind="parallel_bridge", **more):
@@ -13,7 +14,11 @@ def finding(x_px, kind="parallel_bridge", **more):
 
 
 def test_figures_match_a_count_by_hand():
-    labels = [Label(0, 0, "parallel_bridge", 30), Label(100, 0, "perpendicular_bridge", 40), Label(200, 0)]
+    labels = [
+        MarkedDefect(0, 0, "parallel_bridge", 30),
+        MarkedDefect(100, 0, "perpendicular_bridge", 40),
+        MarkedDefect(200, 0),
+    ]
     found = [finding(3, width_nm=33), finding(98, width_nm=36), finding(300, "particle")]
     cases = [
         (labels, Outcome(Verdict.FAIL, findings={"defects": found, "area_px": 1.5e6})),
@@ -40,7 +45,7 @@ def test_thresholds_match_a_known_tail():
     scores = 3 + np.random.default_rng(0).exponential(0.5, 30_000)
     limits = Limits(false_alarms_per_megapixel=2, false_fail_rate=0.01)
     tail = fit_tail(
-        [Noise(list(scores), 300)], limits, Tail(start=1, per_megapixel=1, scale=1, power=1), 2, 12
+        [Noise(list(scores), 300)], limits, Prior(Tail(start=1, per_megapixel=1, scale=1, power=1), 2, 12)
     )
     assert tail.listed(limits) == pytest.approx(3 + 0.5 * np.log(100 / 2), abs=0.05)
     assert tail.certain(limits, 4) == pytest.approx(3 + 0.5 * np.log(400 / 0.01), abs=0.2)

@@ -70,11 +70,14 @@ def test_a_build_is_repeatable(tmp_path):
     assert first.files["namer.onnx"] == second.files["namer.onnx"]
 
 
-def test_labelled_bridges_correct_a_wrong_contrast(tmp_path):
+def test_labelled_bridges_correct_a_wrong_contrast_whichever_way_their_scan_ran(tmp_path):
     faint = Pattern(contrast=-0.25, roughness_nm=1.2)
     places = [(250, 40), (330, 150), (450, 60), (480, 140)]
     known = [Bridge(x_px, y_px, "parallel", 50) for x_px, y_px in places]
-    labels = labelled(tmp_path, [(simulate(known, pattern=faint, frames=12), known)])
+    frames = [Frame(image=np.rot90(frame.image)) for frame in simulate(known, pattern=faint, frames=12)]
+    labels = labelled(
+        tmp_path, [(frames, [Bridge(y_px, 511 - x_px, "parallel", 50) for x_px, y_px in places])]
+    )
     fresh = simulate(known, pattern=faint, frames=12, seed=1)
     before, after = (
         np.mean([near(inspect(fresh, model), *place)[0].get("width_nm", 50) for place in places])
@@ -166,6 +169,9 @@ def test_wrong_labels_are_refused_by_their_row(tmp_path):
         build(tmp_path, scan_recipe(), labels)
     with pytest.raises(InputError, match=r"labels.csv, row 2: reference is empty"):
         build(tmp_path, PAIRS, labels)
+    (tmp_path / "s0.csv").write_text("x_px,y_px,class\n50,50,\n90,50,paralel_bridge")
+    with pytest.raises(InputError, match=r"s0.csv, row 3: class must be one of parallel_bridge"):
+        build(tmp_path, scan_recipe(), labels)
     labels = labelled(tmp_path, [([Frame(image=frames[0].image, reference=frames[1].image)], [])])
     shutil.copy(tmp_path / "s0.tif", tmp_path / "s0.reference.tif")
     with pytest.raises(InputError, match=r"none of the samples.*equals its reference"):

@@ -9,18 +9,18 @@ from fabinspect.bundle import Bundle
 from fabinspect.inspection import Outcome, Verdict
 from fabinspect.inspectors.frames.labels import reach_px
 from fabinspect.inspectors.frames.settings import Settings
-from fabinspect_training.frames.truth import Finding, Label, labels_of, pair_up
+from fabinspect_training.frames.truth import Finding, MarkedDefect, marks_of, pair_up
 from fabinspect_training.trainers import Assessment, Case, Share
 
 
 def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
-    reach = reach_px(bundle.settings(Settings).detector)
-    return score([(labels_of(sample), outcome) for sample, outcome in cases], reach)
+    tool = bundle.settings(Settings).tool
+    return score([(marks_of(sample, tool), outcome) for sample, outcome in cases], reach_px(tool))
 
 
-def score(cases: Sequence[tuple[Sequence[Label], Outcome]], reach: float) -> Assessment:
+def score(cases: Sequence[tuple[Sequence[MarkedDefect], Outcome]], reach: float) -> Assessment:
     """A sample that got no answer misses all its defects."""
-    pairs: list[tuple[Label, Finding | None]] = []
+    pairs: list[tuple[MarkedDefect, Finding | None]] = []
     errors: list[float | None] = []
     false_alarms, area_px = 0, 0
     for labels, outcome in cases:
@@ -40,7 +40,7 @@ def score(cases: Sequence[tuple[Sequence[Label], Outcome]], reach: float) -> Ass
     return Assessment(figures, errors, "missed_and_false_defects", [bool(labels) for labels, _ in cases])
 
 
-def _width_rmse_nm(pairs: Sequence[tuple[Label, Finding | None]]) -> float | None:
+def _width_rmse_nm(pairs: Sequence[tuple[MarkedDefect, Finding | None]]) -> float | None:
     squares = [
         (found["width_nm"] - label.width_nm) ** 2
         for label, found in pairs
@@ -49,9 +49,9 @@ def _width_rmse_nm(pairs: Sequence[tuple[Label, Finding | None]]) -> float | Non
     return math.sqrt(sum(squares) / len(squares)) if squares else None
 
 
-def _confusion(pairs: Sequence[tuple[Label, Finding | None]]) -> dict[str, dict[str, int]]:
+def _confusion(pairs: Sequence[tuple[MarkedDefect, Finding | None]]) -> dict[str, dict[str, int]]:
     """Counts by labelled class, then by found class."""
     rows: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for label, found in pairs:
-        rows[label.kind or "defect"][found["class"] if found else "missed"] += 1
-    return {kind: dict(row) for kind, row in sorted(rows.items())}
+        rows[label.class_ or "defect"][found["class"] if found else "missed"] += 1
+    return {class_: dict(row) for class_, row in sorted(rows.items())}

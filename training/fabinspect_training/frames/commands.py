@@ -1,11 +1,11 @@
 """`fabinspect-train frames ...`"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fabinspect.cli import shell
+from fabinspect_training.arguments import Data, RecipeFile
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -31,8 +31,8 @@ def compare(
 
 @app.command()
 def cross_validate(
-    recipe: Annotated[Path, typer.Argument(metavar="RECIPE.toml")],
-    data: Annotated[Path, typer.Option(metavar="LABELS.csv", help="Labelled measurements.")],
+    recipe: RecipeFile,
+    data: Data,
     folds: Annotated[int, typer.Option(min=2, help="Builds, at most one a wafer or file.")] = 10,
     jobs: shell.Jobs = None,
     cluster: shell.Cluster = None,

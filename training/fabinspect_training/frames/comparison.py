@@ -10,18 +10,19 @@ from typing import Any
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
 from fabinspect.inspection import Inspector, Outcome, Verdict, drive, replay
+from fabinspect.inspectors.frames.inspector import load
 from fabinspect.inspectors.frames.labels import reach_px
 from fabinspect.inspectors.frames.paper.search import PaperInspector
-from fabinspect.inspectors.frames.scan.search import ScanInspector
 from fabinspect.inspectors.frames.settings import MatchedScan, PaperScan, Settings
+from fabinspect.parallel import in_parallel
 from fabinspect_training.frames.assess import score
-from fabinspect_training.frames.calibration import Runner, in_parallel, probing
+from fabinspect_training.frames.noise import probing
 from fabinspect_training.frames.paper.build import build_paper
 from fabinspect_training.frames.recipe import Effort, FramesRecipe, Paper
 from fabinspect_training.frames.trials import Size, Trial
-from fabinspect_training.frames.truth import Label, pair_up
+from fabinspect_training.frames.truth import MarkedDefect, pair_up
 
-Case = tuple[list[Label], Outcome]
+Case = tuple[list[MarkedDefect], Outcome]
 
 SIZES: tuple[Size, ...] = (("parallel", 32), ("parallel", 26), ("perpendicular", 46))
 EACH_SIZE = 12  # bridges in one scan
@@ -35,9 +36,8 @@ def compare(bundle: Bundle, scans: int, verdict_scans: int, seed: int) -> Iterat
     settings = bundle.settings(Settings)
     if not isinstance(detector := settings.detector, MatchedScan):
         raise InputError(f"{bundle.manifest.name} is not a matched-filter model for scans")
-    networks = (Runner(bundle.files[f"{name}.onnx"]) for name in ("model", "namer"))
-    ours = ScanInspector(settings, detector, next(networks), next(networks), bundle.arrays["templates"])
-    reach, rate = reach_px(detector), settings.limits.false_alarms_per_megapixel
+    ours = load(bundle)
+    reach, rate = reach_px(detector.tool), settings.limits.false_alarms_per_megapixel
 
     def trials(group: int, count: int, **contents: Any) -> list[Trial]:
         return [Trial(detector.tool, (seed, group, index), **contents) for index in range(count)]
@@ -76,7 +76,7 @@ def paper_inspector(like: MatchedScan, paper: Paper) -> PaperInspector:
     )
     draft = build_paper(recipe, [])
     detector = PaperScan.model_validate(draft.settings.model_dump()["detector"])
-    return PaperInspector(probing(detector), detector, Runner.of(draft.graphs["model"]), draft.arrays)
+    return PaperInspector(probing(detector), detector, draft.graphs["model"].network(), draft.arrays)
 
 
 def run(inspector: Inspector, trials: Sequence[Trial]) -> list[Case]:
@@ -109,10 +109,10 @@ def _capture(method: str, cases: Sequence[Case], reach: float) -> Iterator[str]:
         f"width RMSE {figures['width_rmse_nm'] or math.nan:.1f} nm"
     )
     for shape, width_nm in SIZES:
-        kind = (f"{shape}_bridge", width_nm)
-        some = [([each for each in labels if each[2:] == kind], outcome) for labels, outcome in cases]
+        size = (f"{shape}_bridge", width_nm)
+        some = [([each for each in labels if each[2:] == size], outcome) for labels, outcome in cases]
         figures = score(some, reach).figures
-        (hits, trials), named = figures["capture"], figures["confusion"][kind[0]].get(kind[0], 0)
+        (hits, trials), named = figures["capture"], figures["confusion"][size[0]].get(size[0], 0)
         yield (
             f"  {shape} {width_nm} nm: {hits} of {trials} found ({hits / trials:.1%}), {named} in the right "
             f"class, width RMSE {figures['width_rmse_nm'] or math.nan:.1f} nm"

@@ -17,7 +17,7 @@ from fabinspect.inspectors.frames.simulator.wafer import (
     random_particle,
     random_seam,
 )
-from fabinspect_training.frames.truth import Label
+from fabinspect_training.frames.truth import MarkedDefect
 
 Size = tuple[Shape, float]
 
@@ -34,7 +34,7 @@ class Trial:
     particles: int = 0
     seams: int = 0
 
-    def run(self) -> tuple[list[Label], Iterator[Frame]]:
+    def run(self) -> tuple[list[MarkedDefect], Iterator[Frame]]:
         """The bridges, and the frames. These carry no stage positions, as a TIFF file would not."""
         rng, microscope = (
             np.random.default_rng(self.seed),
@@ -48,7 +48,9 @@ class Trial:
         ]
         pixel_nm = self.tool.optics.pixel_nm
         features += [random_seam(rng.random() * length, height, pixel_nm, rng) for _ in range(self.seams)]
-        labels = [Label(each.x_px, each.y_px, f"{each.shape}_bridge", each.width_nm) for each in bridges]
+        labels = [
+            MarkedDefect(each.x_px, each.y_px, f"{each.shape}_bridge", each.width_nm) for each in bridges
+        ]
         return labels, (Frame(image=frame.image) for frame in microscope.scan(Pattern(), features, rng))
 
     def _place_bridges(self, microscope: Microscope, rng: Generator) -> list[Bridge]:

@@ -1,13 +1,10 @@
 """Figures for a few labelled samples, each scored by a build without it."""
 
-import tempfile
 from pathlib import Path
 
-from fabinspect.bundle.manifest import Provenance
 from fabinspect.errors import InputError
-from fabinspect.offline import Model
 from fabinspect.strict import read_toml
-from fabinspect_training.draft import write_bundle
+from fabinspect_training.draft import try_out
 from fabinspect_training.frames.assess import assess
 from fabinspect_training.frames.build import build
 from fabinspect_training.frames.recipe import FramesRecipe
@@ -20,17 +17,11 @@ def cross_validated(recipe_path: Path, labels: Path, folds: int) -> Assessment:
     groups = sorted({sample.group for sample in samples})
     if len(groups) < 2:
         raise InputError(f"{labels} has one wafer or file, and cross-validation needs at least two")
-    provenance = Provenance(fabinspect="", seed=recipe.seed, data_sha256=None, sample_sha256=[])
     cases = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for fold in range(min(folds, len(groups))):
-            held_out = [sample for sample in samples if sample.group in groups[fold::folds]]
-            draft = build(recipe, [sample for sample in samples if sample not in held_out])
-            out = Path(scratch, f"fold-{fold}")
-            model = Model(
-                write_bundle(draft, out, kind=recipe.kind, recipe=b"", provenance=provenance).folder
-            )
-            for sample in held_out:
-                reference = sample.path("reference") if recipe.mode == "die-to-die" else None
-                cases.append(Case(sample, model.inspect(sample.file, {"reference": str(reference or "")})))
+    for fold in range(min(folds, len(groups))):
+        held_out = [sample for sample in samples if sample.group in groups[fold::folds]]
+        model = try_out(build(recipe, [sample for sample in samples if sample not in held_out]), recipe.kind)
+        for sample in held_out:
+            reference = sample.path("reference") if recipe.mode == "die-to-die" else None
+            cases.append(Case(sample, model.inspect(sample.file, {"reference": str(reference or "")})))
     return assess(model.bundle, cases)

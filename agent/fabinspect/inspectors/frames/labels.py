@@ -3,7 +3,8 @@
 from operator import itemgetter
 
 from fabinspect.bundle import Bundle
-from fabinspect.inspectors.frames.settings import DieToDie, MatchedScan, PaperScan, Settings
+from fabinspect.inspectors.frames.defects import SCAN_CLASSES
+from fabinspect.inspectors.frames.settings import Settings, Tool
 from fabinspect.quality.labels import Form, Marking
 
 PAIR_REACH_PX = 25  # labels are often the centres of boxes, which need not lie on the defect
@@ -12,15 +13,22 @@ SMALL_ERROR = 0.3  # one measurement in ten with one wrong defect
 
 
 def form(bundle: Bundle) -> Form:
-    reach = reach_px(bundle.settings(Settings).detector)
-    marking = Marking(
-        "defects", ("x_px", "y_px"), lambda _: reach, sizes=["width_nm"], is_sure=itemgetter("certain")
+    return Form(SMALL_ERROR, marking=marking(bundle.settings(Settings).tool))
+
+
+def marking(tool: Tool | None) -> Marking:
+    """For scans by `tool`; with none for dies, whose defects the user may class at will."""
+    return Marking(
+        "defects",
+        ("x_px", "y_px"),
+        lambda _: reach_px(tool),
+        classes=SCAN_CLASSES if tool else (),
+        sizes=["width_nm"],
+        is_sure=itemgetter("certain"),
+        class_is_optional=True,
     )
-    return Form(SMALL_ERROR, marking=marking)
 
 
-def reach_px(detector: MatchedScan | PaperScan | DieToDie) -> float:
+def reach_px(tool: Tool | None) -> float:
     """How far from its label a finding may lie."""
-    if isinstance(detector, DieToDie):
-        return PAIR_REACH_PX
-    return SCAN_REACH_PERIODS / detector.tool.optics.cutoff_per_px
+    return SCAN_REACH_PERIODS / tool.optics.cutoff_per_px if tool else PAIR_REACH_PX

@@ -1,11 +1,12 @@
 """Scalar, coherent imaging of a thin wafer pattern."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from fabinspect.arrays import Array
 from fabinspect.strict import Strict
 
 SAMPLES_PER_PERIOD = 3.4  # binning keeps this many across the finest period that the lens passes
@@ -33,7 +34,7 @@ class Optics(Strict):
         """The same lens before a bright-field camera whose pixels are the cells."""
         return self.model_copy(update={"pixel_nm": self.pixel_nm * self.binning, "mode": "bright-field"})
 
-    def transfer(self, fy: NDArray[Any], fx: NDArray[Any]) -> NDArray[np.complex128]:
+    def transfer(self, fy: Array, fx: Array) -> NDArray[np.complex128]:
         """Pupil, defocus (by the angular spectrum) and pixel area, on a grid of cycles a pixel."""
         radius = np.hypot(fy[:, None], fx) / self.cutoff_per_px
         pupil = (1 - np.tanh((radius - 1) / (2 * self.pupil_edge))) / 2

@@ -30,8 +30,11 @@ def _overview(evidence: Mapping[str, Any], defects: list[dict[str, Any]]) -> Fig
     axes = figure.subplots()
     low, high = np.quantile(image, [0.005, 0.995])
     margin = (high - low) / 4
-    extent = (-0.5, width - 0.5, height - 0.5, -0.5)
-    aspect = max(1, width / height / 8)  # a long scan is stretched, to stay visible
+    left, top = np.subtract(evidence.get("origin_px", (0, 0)), 0.5)
+    extent = (left, left + width, top + height, top)
+    aspect = max(1, width / height / 8) / max(
+        1, height / width / 4
+    )  # a long scan is stretched, to stay visible
     axes.imshow(image, "gray", vmin=low - margin, vmax=high + margin, extent=extent, aspect=aspect)
     for number, defect in enumerate(defects[:MAX_MARKS], 1):
         place, colour = (defect["x_px"], defect["y_px"]), CERTAIN if defect["certain"] else LISTED

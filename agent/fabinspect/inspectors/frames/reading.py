@@ -1,10 +1,8 @@
 """What a camera sends: one frame of a scan, or an image with its reference."""
 
-from typing import Any
-
-from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
+from fabinspect.arrays import Array
 from fabinspect.inspection import Reading
 from fabinspect.protocol.arrays import Image
 
@@ -23,7 +21,7 @@ class Frame(Reading):
 
     @field_validator("image", "reference")
     @classmethod
-    def _within_limits(cls, image: NDArray[Any] | None) -> NDArray[Any] | None:
+    def _within_limits(cls, image: Array | None) -> Array | None:
         if image is not None:
             check_size(*image.shape)
             if image.dtype.itemsize > 2 and max(float(image.max()), -float(image.min())) > MAX_COUNTS:

@@ -65,3 +65,15 @@ class Settings(Strict):
     limits: Limits
     tail: Tail
     detector: Annotated[MatchedScan | PaperScan | DieToDie, Field(discriminator="method")]
+
+    @property
+    def tool(self) -> Tool | None:
+        """Of a scan. Die-to-die needs to know nothing of its tool."""
+        return None if isinstance(self.detector, DieToDie) else self.detector.tool
+
+    @property
+    def listed_score(self) -> float:
+        return self.tail.listed(self.limits)
+
+    def certain_score(self, area_px: float) -> float:
+        return self.tail.certain(self.limits, area_px / 1e6)

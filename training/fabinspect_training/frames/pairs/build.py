@@ -11,39 +11,28 @@ from fabinspect.inspectors.frames.simulator.dies import random_pair
 from fabinspect.inspectors.frames.thresholds import Tail
 from fabinspect_training.draft import Draft, Graph
 from fabinspect_training.export import from_text
-from fabinspect_training.frames import calibration
+from fabinspect_training.frames import card, noise
+from fabinspect_training.frames.calibration import Prior, calibrate, fit_tail
 from fabinspect_training.frames.recipe import FramesRecipe
 from fabinspect_training.labels import Sample
 
-LEAST_PEAKS = 12
 # Rough edges give heavier tails than Gaussian noise. Nothing else carries over between modalities.
-PRIOR = Tail(start=1, per_megapixel=1, scale=1, power=1)
-PRIOR_PEAKS = 2
+PRIOR = Prior(Tail(start=1, per_megapixel=1, scale=1, power=1), peaks=2, least_peaks=12)
 
 
 def build_pairs(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     detector, graph = DieToDie(**recipe.comparison.model_dump()), _scale_space()
-    probe = PairInspector(calibration.probing(detector), detector, calibration.Runner.of(graph))
+    probe = PairInspector(noise.probing(detector), detector, graph.network())
     if samples:
-        noises, notes = calibration.measured_noise(probe, samples)
+        tail, noises, notes = calibrate(probe, None, samples, recipe.limits, PRIOR)
         source = f"{len(noises)} of the user's pairs"
     else:
-        simulated = calibration.in_parallel(
-            lambda rng: calibration.simulated_noise(probe, [random_pair(rng)[0]]),
-            np.random.default_rng(recipe.seed).spawn(recipe.effort.clean_samples),
-            "Simulating clean pairs",
-        )
-        noises, source = [noise for noise in simulated if noise], "simulated SEM pairs"
+        rngs = np.random.default_rng(recipe.seed).spawn(recipe.effort.clean_samples)
+        noises = noise.simulated(probe, lambda rng: [random_pair(rng)[0]], rngs)
+        tail, source = fit_tail(noises, recipe.limits, PRIOR), "simulated SEM pairs"
         notes = ["Thresholds do not carry over between imaging tools: build with --data from your own pairs."]
-    tail = calibration.fit_tail(noises, recipe.limits, PRIOR, PRIOR_PEAKS, LEAST_PEAKS)
-    if samples:
-        tail, extrapolation = calibration.held_to_clean(tail, noises, recipe.limits)
-        notes += extrapolation
     settings = Settings(limits=recipe.limits, tail=tail, detector=detector)
-    card = "Compares an image with a reference of a good die, and lists the spots where they differ."
-    return Draft(
-        settings, {"model": graph}, f"{card}\n\n{calibration.describe(settings, source)}", notes=notes
-    )
+    return Draft(settings, {"model": graph}, card.describe_pairs(settings, source), notes=notes)
 
 
 def _scale_space() -> Graph:

@@ -1,11 +1,11 @@
 """The modified gradient descent of appendix A, equations 16 to 18."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
+
+from fabinspect.arrays import Array
 
 BETA_1, BETA_2, BETA_3 = 0.9, 0.999, 0.25
 EPSILON = 0.03  # a gradient below this is a plateau
@@ -13,9 +13,7 @@ ALPHA = 1  # the paper gives no rate
 LEAST_STEP = 1e-3  # the loss is sensitive to the third decimal
 
 
-def descend(
-    loss: Callable[[NDArray[Any]], float], start: NDArray[Any], iterations: int, rng: Generator
-) -> NDArray[Any]:
+def descend(loss: Callable[[Array], float], start: Array, iterations: int, rng: Generator) -> Array:
     """The best (w1, w2) seen, within w1 > w2 >= 1."""
     w, step, u = start, np.ones(2), 0.0
     best, least = start, np.inf

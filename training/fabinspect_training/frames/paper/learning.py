@@ -6,10 +6,10 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy.special import expit
 
-from fabinspect.inspectors.frames.arrays import Map, Model
+from fabinspect.arrays import Array, Map
+from fabinspect.bundle.network import Network
 from fabinspect.inspectors.frames.paper.distance import Eigenspace, distances, nearest
 from fabinspect_training.frames.paper.descent import descend
 from fabinspect_training.frames.paper.library import Seed
@@ -20,8 +20,8 @@ STEEPNESS = 10  # of the sigmoid
 
 
 def learn_weights(
-    right: Seed, wrong: Seed, image: Map, defect: tuple[int, int], project: Model, rng: Generator
-) -> NDArray[Any]:
+    right: Seed, wrong: Seed, image: Map, defect: tuple[int, int], project: Network, rng: Generator
+) -> Array:
     """`right` has the defect's width and `wrong` another. `defect` is its row and column in `image`."""
     paper = right.recipe.paper
     w, places = np.array(paper.start), [defect]
@@ -37,7 +37,7 @@ def learn_weights(
     return w
 
 
-def _confusers(image: Map, space: Eigenspace, project: Model, known: list[Any]) -> list[Any]:
+def _confusers(image: Map, space: Eigenspace, project: Network, known: list[Any]) -> list[Any]:
     """The blocks nearest to the library, one for each site that is not yet known."""
     distance = np.median(distances(image, space, project), axis=0)
     height, width = space.vectors.shape[2:]
@@ -48,10 +48,10 @@ def _confusers(image: Map, space: Eigenspace, project: Model, known: list[Any]) 
     return [tuple(place) for place in np.argwhere(lowest)[np.argsort(distance[lowest])]]
 
 
-def _loss(right: Seed, wrong: Seed, blocks: Map) -> Callable[[NDArray[Any]], float]:
+def _loss(right: Seed, wrong: Seed, blocks: Map) -> Callable[[Array], float]:
     paper = right.recipe.paper
 
-    def probability(seed: Seed, w: NDArray[Any], images: int | None = None) -> float:
+    def probability(seed: Seed, w: Array, images: int | None = None) -> float:
         """The rescaled share of trials in which the first block, the defect, is found."""
         space, hits = seed.eigenspace(w), 0
         for trial, vectors in enumerate(space.vectors):

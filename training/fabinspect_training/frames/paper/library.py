@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft, ndimage
 
+from fabinspect.arrays import Array
 from fabinspect.inspectors.frames.paper.distance import BLUR_PERIODS, Eigenspace, stride_px
 from fabinspect.inspectors.frames.settings import Library
 from fabinspect.inspectors.frames.simulator.wafer import Bridge
@@ -39,7 +39,7 @@ class Seed:
         return round(1 / self.recipe.tool.optics.cutoff_per_px)
 
     @cached_property
-    def _simulated(self) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _simulated(self) -> tuple[Array, Array]:
         """The seed's image M, and the five peaks over its peak."""
         optics, reach = self.recipe.tool.optics, self._reach_px
         bridges = [Bridge(0, 0, self.library.shape, self.library.width_nm + step) for step in WIDTH_STEPS_NM]
@@ -49,7 +49,7 @@ class Seed:
         peaks = abs(images).max(axis=(1, 2))
         return images[SEED], peaks / peaks[SEED]
 
-    def eigenspace(self, w: NDArray[Any]) -> Eigenspace:
+    def eigenspace(self, w: Array) -> Eigenspace:
         """Step 5 in every trial."""
         poles, power = self._poles(w), self.recipe.paper.eigenvalue_power
         trials = [_pca(self._images(poles, trial)) for trial in range(self.recipe.paper.trials)]
@@ -65,7 +65,7 @@ class Seed:
             space.members[trial, :, : len(vectors)] = members
         return space
 
-    def _poles(self, w: NDArray[Any]) -> NDArray[Any]:
+    def _poles(self, w: Array) -> Array:
         """Step 1: the five images A_j, zero-padded. They get step 3's blur here, as blurring is linear."""
         (w1, w2), (image, peaks), tool = w, self._simulated, self.recipe.tool
         if self.recipe.paper.library == "offset":
@@ -77,7 +77,7 @@ class Seed:
         sigma_px = BLUR_PERIODS / tool.optics.cutoff_per_px
         return np.asarray(ndimage.gaussian_filter(padded, (0, sigma_px, sigma_px)), np.float32)
 
-    def _images(self, poles: NDArray[Any], trial: int) -> NDArray[Any]:
+    def _images(self, poles: Array, trial: int) -> Array:
         """Steps 2 to 4: tripoles with random steps, noise and the crop."""
         tool, rng = self.recipe.tool, np.random.default_rng([self.recipe.seed, trial])
         stride, step_px = stride_px(tool.optics), tool.scan.step_px
@@ -90,7 +90,7 @@ class Seed:
         columns = poles.shape[2] // 2 + stride * np.arange(-half_width, half_width + 1)
         columns = columns - (right > step_px)[:, None]
 
-        def pole(which: int, shifts: Any) -> NDArray[Any]:
+        def pole(which: int, shifts: Any) -> Array:
             shifted = columns + np.reshape(shifts, (-1, 1))
             return np.asarray(poles[TRIPLES[:, which, None, None], rows[:, None], shifted[:, None]])
 
@@ -100,7 +100,7 @@ class Seed:
         return np.asarray(images - images.mean(axis=(1, 2), keepdims=True))
 
 
-def _pca(images: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def _pca(images: Array) -> tuple[Array, Array, Array]:
     """Eigenvectors, eigenvalues and each image's weights. The mean cancels in every distance, so it stays."""
     flat = images.reshape(len(images), -1)
     centred = flat - flat.mean(axis=0)

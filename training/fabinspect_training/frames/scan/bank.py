@@ -1,11 +1,9 @@
 """The filter bank: a few kernels that span the whitened matched filters of every likely scan."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
+from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.optics import Optics
 from fabinspect.inspectors.frames.simulator.wafer import Bridge, Grid, Pattern
 from fabinspect_training.draft import Graph
@@ -17,14 +15,14 @@ SIDE = 96  # of the grid on which spectra are worked out
 OTHER_PHASES_DEG = (120, 180, 240, 300)  # with the two bridges, these catch a scatterer of any phase
 
 
-def signal_spectrum(optics: Optics, pattern: Pattern, bridge: Bridge, side: int = SIDE) -> NDArray[Any]:
+def signal_spectrum(optics: Optics, pattern: Pattern, bridge: Bridge, side: int = SIDE) -> Array:
     """Of 2 Re(Ed conj(Eb)), the change in intensity that a bridge at the origin makes."""
     frequencies = fft.fftfreq(side)
     grid = Grid(frequencies, frequencies, optics.pixel_nm)
     return np.asarray(2 * (bridge.spectrum(grid, pattern) * optics.transfer(frequencies, frequencies)).real)
 
 
-def design(optics: Optics, pattern: Pattern) -> tuple[NDArray[np.float32], NDArray[Any]]:
+def design(optics: Optics, pattern: Pattern) -> tuple[Map, Array]:
     """Orthonormal kernels on the grid of cells, and their outputs for 1 nm of each template."""
     cells = optics.binned()
     bridges = [Bridge(0, 0, "parallel", 1), Bridge(0, 0, "perpendicular", 1)]
@@ -46,7 +44,7 @@ def design(optics: Optics, pattern: Pattern) -> tuple[NDArray[np.float32], NDArr
     return kernels.reshape(FILTERS, 1, *taper.shape).astype(np.float32), templates
 
 
-def export(kernels: NDArray[np.float32]) -> Graph:
+def export(kernels: Map) -> Graph:
     return from_text(
         f"""bank (float[1,1,H,W] wafer) => (float[1,{FILTERS},H,W] responses) {{
             responses = Conv <pads = [{RADIUS}, {RADIUS}, {RADIUS}, {RADIUS}]> (wafer, kernels)
@@ -56,6 +54,6 @@ def export(kernels: NDArray[np.float32]) -> Graph:
     )
 
 
-def _middle(spectrum: NDArray[Any]) -> NDArray[Any]:
+def _middle(spectrum: Array) -> Array:
     around = slice(SIDE // 2 - RADIUS, SIDE // 2 + RADIUS + 1)
     return np.asarray(fft.fftshift(fft.ifft2(spectrum).real)[around, around])

@@ -3,23 +3,22 @@
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from fabinspect.arrays import Array
+from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.arrays import Model
 from fabinspect.inspectors.frames.scan.matching import Match, Peaks
-from fabinspect.inspectors.frames.scan.naming import BRIDGE, ECHO, NAMES, describe, positions_px
+from fabinspect.inspectors.frames.scan.naming import BRIDGE, ECHO, NAMES, describe
 from fabinspect.inspectors.frames.scan.window import Window
 from fabinspect.inspectors.frames.simulator.wafer import Bridge, Feature, Particle, Seam
+from fabinspect.parallel import in_parallel
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_text
-from fabinspect_training.frames.calibration import in_parallel
 from fabinspect_training.frames.recipe import FramesRecipe
 from fabinspect_training.frames.scan.scenes import cluttered_scene, coarse_tool
 
@@ -35,7 +34,7 @@ EPOCHS = 30
 WEIGHT_DECAY = 0.1
 
 
-def train(recipe: FramesRecipe, bank: Model, templates: NDArray[Any], rng: Generator) -> Graph:
+def train(recipe: FramesRecipe, bank: Network, templates: Array, rng: Generator) -> Graph:
     work = partial(_examples, recipe, bank, templates)
     examples = in_parallel(work, rng.spawn(recipe.effort.cluttered_scans), "Simulating dust and seams")
     if not any(examples):
@@ -66,8 +65,8 @@ def train(recipe: FramesRecipe, bank: Model, templates: NDArray[Any], rng: Gener
 
 
 def _examples(
-    recipe: FramesRecipe, bank: Model, templates: NDArray[Any], rng: Generator
-) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    recipe: FramesRecipe, bank: Network, templates: Array, rng: Generator
+) -> tuple[Array, Array] | None:
     scene, window = cluttered_scene(recipe, rng), Window(coarse_tool(recipe))
     try:
         for frame in scene.frames(rng):
@@ -88,9 +87,9 @@ def _examples(
     return features[kept], names[kept]
 
 
-def _true_names(match: Match, peaks: Peaks, features: Sequence[Feature], cell_nm: float) -> NDArray[Any]:
+def _true_names(match: Match, peaks: Peaks, features: Sequence[Feature], cell_nm: float) -> Array:
     """A bridge or a particle owns its strongest peak, and a seam all along it. The rest are echoes."""
-    x, y = positions_px(match, peaks, binning=1)
+    x, y = match.mosaic.to_px(peaks.down, peaks.right, binning=1)
     names = np.full(len(x), ECHO)
     for feature in features:
         distance = np.hypot(np.subtract.outer(x, feature.x_px), np.subtract.outer(y, feature.y_px))

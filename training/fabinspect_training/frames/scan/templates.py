@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.arrays import Model
+from fabinspect.arrays import Array
+from fabinspect.bundle.network import Network
+from fabinspect.errors import InputError, located
+from fabinspect.inspectors.frames.defects import BRIDGES
 from fabinspect.inspectors.frames.files import read_scan
-from fabinspect.inspectors.frames.scan.matching import BRIDGES, Match
+from fabinspect.inspectors.frames.scan.matching import Match
 from fabinspect.inspectors.frames.scan.window import Window
 from fabinspect.inspectors.frames.settings import Tool, Widths
-from fabinspect_training.frames.calibration import in_parallel
-from fabinspect_training.frames.truth import Label, labels_of
+from fabinspect.parallel import in_parallel
+from fabinspect_training.frames.truth import MarkedDefect, marks_of
 from fabinspect_training.labels import Sample
 
 # How wrong the recipe's strength and phase may be, and the odds of each before any label is seen.
@@ -25,29 +26,31 @@ ALIKE = 0.99  # a correlation of two templates
 
 
 class Sighting(NamedTuple):
-    label: Label
-    response: NDArray[Any]  # of the bank
-    covariance: NDArray[Any]
+    label: MarkedDefect
+    response: Array  # of the bank
+    covariance: Array
 
 
 def learn(
-    templates: NDArray[Any], samples: Sequence[Sample], tool: Tool, widths: Widths, bank: Model
-) -> tuple[NDArray[Any], list[str]]:
-    labelled = [sample for sample in samples if any(label.kind in BRIDGES for label in labels_of(sample))]
+    templates: Array, samples: Sequence[Sample], tool: Tool, widths: Widths, bank: Network
+) -> tuple[Array, list[str]]:
+    labelled = [
+        sample for sample in samples if any(label.class_ in BRIDGES for label in marks_of(sample, tool))
+    ]
     per_scan = in_parallel(partial(_sightings, tool, bank, templates), labelled, "Measuring labelled bridges")
     sightings = [sighting for each in per_scan for sighting in each]
     learned, notes = templates.copy(), []
-    if not sightings and any(labels_of(sample) for sample in samples):
+    if not sightings and any(marks_of(sample, tool) for sample in samples):
         notes.append(f"No label has the class {' or '.join(BRIDGES)}, so the templates are the recipe's.")
-    for index, kind in enumerate(BRIDGES):
-        if seen := [sighting for sighting in sightings if sighting.label.kind == kind]:
+    for index, class_ in enumerate(BRIDGES):
+        if seen := [sighting for sighting in sightings if sighting.label.class_ == class_]:
             learned[index] = _posterior(templates, index, seen, widths)
             change = np.linalg.norm(learned[index] - templates[index]) / np.linalg.norm(templates[index])
-            notes.append(f"The template of a {kind} moved by {change:.0%}, from {len(seen)} labelled.")
+            notes.append(f"The template of a {class_} moved by {change:.0%}, from {len(seen)} labelled.")
     return learned, notes
 
 
-def likeness_note(templates: NDArray[Any]) -> list[str]:
+def likeness_note(templates: Array) -> list[str]:
     parallel, perpendicular = (each / np.linalg.norm(each) for each in templates[: len(BRIDGES)])
     if parallel @ perpendicular < ALIKE:
         return []
@@ -57,19 +60,20 @@ def likeness_note(templates: NDArray[Any]) -> list[str]:
     ]
 
 
-def _sightings(tool: Tool, bank: Model, templates: NDArray[Any], sample: Sample) -> list[Sighting]:
+def _sightings(tool: Tool, bank: Network, templates: Array, sample: Sample) -> list[Sighting]:
     """Each labelled bridge, in the look that knows it best."""
-    waiting = [label for label in labels_of(sample) if label.kind in BRIDGES]
+    waiting = [label for label in marks_of(sample, tool) if label.class_ in BRIDGES]
     window, binning, sightings = Window(tool), tool.optics.binning, []
+
+    def along_cell(label: MarkedDefect) -> float:
+        return window.heading.to_scan(label.x_px, label.y_px)[0] / binning
 
     def collect(before_cell: float) -> None:
         match = Match(window.mosaic(), bank, templates)
         mosaic, peaks = match.mosaic, match.peaks(SNAP_SCORE)
-        for label in [each for each in waiting if each.x_px < before_cell * binning]:
+        for label in [each for each in waiting if along_cell(each) < before_cell]:
             waiting.remove(label)
-            down, right = (
-                (np.array([label.y_px, label.x_px]) + 0.5) / binning - 0.5 - (mosaic.top, mosaic.left)
-            )
+            down, right = mosaic.to_cells(*window.heading.to_scan(label.x_px, label.y_px), binning)
             if not (-1 < down < len(mosaic.wafer) and -1 < right < len(mosaic.views)):
                 raise InputError(f"the bridge at x {label.x_px:g}, y {label.y_px:g} px is outside the scan")
             near = np.hypot(peaks.down - down, peaks.right - right) < SNAP_CELLS
@@ -79,20 +83,15 @@ def _sightings(tool: Tool, bank: Model, templates: NDArray[Any], sample: Sample)
             covariance = match.covariance[np.clip(round(right), 0, len(mosaic.views) - 1)]
             sightings.append(Sighting(label, response / mosaic.gain, covariance))
 
-    try:
-        for frame in read_scan(sample.file):
-            window.add(frame)
-            if window.is_due:
-                window.registered()
-                if any(label.x_px < window.passed * binning for label in waiting):
-                    collect(window.passed)
+    with located(sample.where):
+        for _ in window.follow(read_scan(sample.file)):
+            if any(along_cell(label) < window.passed for label in waiting):
+                collect(window.passed)
         collect(np.inf)
-    except InputError as error:
-        raise InputError(f"{sample.where}: {error}") from None
     return sightings
 
 
-def _posterior(templates: NDArray[Any], index: int, seen: Sequence[Sighting], widths: Widths) -> NDArray[Any]:
+def _posterior(templates: Array, index: int, seen: Sequence[Sighting], widths: Widths) -> Array:
     """The mean template under response = width * template + noise, averaged over `DOUBTS` by evidence."""
     usual = templates[index]
     precision, pull = np.zeros((len(usual),) * 2), np.zeros(len(usual))

@@ -1,14 +1,13 @@
 """Laying a reference over the image that it is for."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.pairs.difference import blur, slopes
 from fabinspect.inspectors.frames.robust import TINY
 
@@ -54,7 +53,7 @@ def align(image: Map, reference: Map) -> Alignment:
     return Alignment(moved, _overlap(reference, warp, image.shape), (float(x_px), float(y_px)))
 
 
-def _best_shift(image: Map, reference: Map) -> NDArray[Any] | None:
+def _best_shift(image: Map, reference: Map) -> Array | None:
     """Of the peaks of plain and of phase correlation, each of which fails on some pairs, the best fit."""
     sides = np.array(image.shape)
     reach = (MAX_SHIFT * sides).astype(int)
@@ -68,7 +67,7 @@ def _best_shift(image: Map, reference: Map) -> NDArray[Any] | None:
         peaks = np.argwhere(surface == cv2.dilate(surface, np.ones((5, 5), np.uint8)))
         shifts.extend(peaks[np.argsort(-surface[tuple(peaks.T)])[:CANDIDATES]] - reach)
 
-    def fit(shift: NDArray[Any]) -> float:
+    def fit(shift: Array) -> float:
         start, stop = np.maximum(-shift, 0), np.minimum(sides, sides - shift)
         ours = image[start[0] : stop[0], start[1] : stop[1]]
         theirs = reference[start[0] + shift[0] : stop[0] + shift[0], start[1] + shift[1] : stop[1] + shift[1]]
@@ -78,7 +77,7 @@ def _best_shift(image: Map, reference: Map) -> NDArray[Any] | None:
     return np.asarray(best[::-1], float) if fit(best) > LEAST_FIT else None
 
 
-def _refined(image: Map, reference: Map, start: NDArray[Any]) -> NDArray[Any]:
+def _refined(image: Map, reference: Map, start: Array) -> Array:
     """Gauss-Newton on an affine warp, a gain and an offset, with large differences weighted down."""
     stride = max(1, round(np.sqrt(image.size) / 200))
     grid = np.s_[::stride, ::stride]
@@ -107,7 +106,7 @@ def _refined(image: Map, reference: Map, start: NDArray[Any]) -> NDArray[Any]:
     return warp if abs(warp[:, :2] - np.eye(2)).max() < MAX_DISTORTION else start
 
 
-def _undistorted(image: Map, reference: Map, warp: NDArray[Any]) -> Map:
+def _undistorted(image: Map, reference: Map, warp: Array) -> Map:
     """The reference under the warp and a smooth field of small shifts (Lucas-Kanade), as a beam drifts."""
     moved = _blurred(_warped(reference, warp, image.shape, cv2.INTER_LINEAR))
     ours, inside = _blurred(image), _overlap(reference, warp, image.shape)
@@ -132,17 +131,17 @@ def _undistorted(image: Map, reference: Map, warp: NDArray[Any]) -> Map:
     return np.asarray(cv2.remap(reference, from_x, from_y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
 
 
-def correlation(ours: NDArray[Any], theirs: NDArray[Any]) -> float:
+def correlation(ours: Array, theirs: Array) -> float:
     ours, theirs = ours - ours.mean(), theirs - theirs.mean()
     return float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + TINY))
 
 
-def _overlap(reference: Map, warp: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+def _overlap(reference: Map, warp: Array, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     inner = np.pad(np.ones(np.subtract(reference.shape, 2 * BORDER_PX), np.uint8), BORDER_PX)
     return _warped(inner, warp, shape, cv2.INTER_NEAREST) > 0
 
 
-def _warped(image: NDArray[Any], warp: NDArray[Any], shape: tuple[int, ...], how: int) -> NDArray[Any]:
+def _warped(image: Array, warp: Array, shape: tuple[int, ...], how: int) -> Array:
     flags = how | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, warp, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 

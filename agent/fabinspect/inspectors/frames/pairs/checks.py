@@ -1,12 +1,9 @@
 """Whether two images can be compared at all."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from fabinspect.arrays import Array, Map
 from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.arrays import Map
 from fabinspect.inspectors.frames.pairs.alignment import Alignment, correlation
 from fabinspect.inspectors.frames.pairs.difference import blur, sampled
 from fabinspect.inspectors.frames.reading import Frame
@@ -24,7 +21,7 @@ FULL_SCALES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**15 + 2**12 - 1, 2**
 MAX_SATURATED = 0.1
 
 
-def images_of(frame: Frame) -> tuple[NDArray[Any], NDArray[Any]]:
+def images_of(frame: Frame) -> tuple[Array, Array]:
     if frame.reference is None:
         raise InputError("reference: a die-to-die model needs the reference image with the image")
     size, reference_size = ("{1} x {0}".format(*each.shape) for each in (frame.image, frame.reference))
@@ -40,20 +37,20 @@ def images_of(frame: Frame) -> tuple[NDArray[Any], NDArray[Any]]:
     return frame.image, frame.reference
 
 
-def is_binarised(image: NDArray[Any]) -> bool:
+def is_binarised(image: Array) -> bool:
     """Black and white in 8 bits, allowing for JPEG's ripples."""
     in_range = image.min() >= 0 and 230 < image.max() <= 255
     return bool(in_range and np.mean(image < 25) > 0 and np.mean((image < 25) | (image > 230)) > 0.95)
 
 
-def saturation(image: NDArray[Any]) -> str | None:
+def saturation(image: Array) -> str | None:
     share = np.mean(image == image.max())
     if float(image.max()) in FULL_SCALES and share > MAX_SATURATED and not is_binarised(image):
         return f"{share:.0%} of the image is saturated, and a defect there would not show"
     return None
 
 
-def misfit(image: Map, alignment: Alignment, raw: tuple[NDArray[Any], NDArray[Any]]) -> float:
+def misfit(image: Map, alignment: Alignment, raw: tuple[Array, Array]) -> float:
     """Above 1, the two do not show the same pattern in the same place."""
     sample = sampled(alignment.overlap)
     pair = (image, alignment.reference)

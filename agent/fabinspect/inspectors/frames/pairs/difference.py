@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Map, Model
+from fabinspect.arrays import Array, Map
+from fabinspect.bundle.network import Network
 from fabinspect.inspectors.frames.robust import TINY, clipped
 
 SCALES_PX = (1.0, 1.7, 3.0)  # of the Gaussians in the ONNX graph
@@ -31,7 +32,7 @@ def slopes(image: Map) -> tuple[Map, Map]:
     return np.asarray(along_x, np.float32), np.asarray(along_y, np.float32)
 
 
-def sampled(overlap: NDArray[np.bool_]) -> NDArray[Any]:
+def sampled(overlap: NDArray[np.bool_]) -> Array:
     """Flat indices of enough pixels for statistics, on no grid that a pattern could share."""
     count = min(SAMPLES, overlap.size)
     spaced = np.sort(np.arange(count) * (np.sqrt(5) - 1) / 2 % 1 * overlap.size).astype(int)
@@ -39,7 +40,7 @@ def sampled(overlap: NDArray[np.bool_]) -> NDArray[Any]:
 
 
 def compare(
-    image: Map, reference: Map, overlap: NDArray[np.bool_], bank: Model, contrast_floor: float
+    image: Map, reference: Map, overlap: NDArray[np.bool_], bank: Network, contrast_floor: float
 ) -> tuple[Map, Map]:
     """The difference, and its size in sigmas at the scale where that is largest."""
     sample = sampled(overlap)
@@ -68,7 +69,7 @@ def compare(
     return difference, score * overlap
 
 
-def in_strips(bank: Model, images: Map) -> Map:
+def in_strips(bank: Network, images: Map) -> Map:
     """The runtime copies its input once for each tap of a filter, and a strip's copies stay in the cache."""
     blurred = np.empty((len(images), len(SCALES_PX), *images.shape[2:]), np.float32)
     for top in range(0, images.shape[2], STRIP_ROWS):
@@ -78,7 +79,7 @@ def in_strips(bank: Model, images: Map) -> Map:
     return blurred
 
 
-def _fitted(image: Map, terms: list[Map], sample: NDArray[Any]) -> Map:
+def _fitted(image: Map, terms: list[Map], sample: Array) -> Map:
     """Least squares, with the defects weighted down."""
     columns = np.array([*(term.ravel()[sample] for term in terms), np.ones(len(sample))])
     wanted, weights = image.ravel()[sample], np.ones(len(sample))
@@ -91,7 +92,7 @@ def _fitted(image: Map, terms: list[Map], sample: NDArray[Any]) -> Map:
     return np.asarray(sum(gain * term for gain, term in zip(gains, terms, strict=True)) + offset)
 
 
-def _sigmas_by(key: Map, sizes: Map, shares: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _sigmas_by(key: Map, sizes: Map, shares: Array) -> tuple[Array, Array]:
     """The mean key and the sigma of `sizes` in each group of pixels, taken in order of key."""
     groups = np.split(np.argsort(key), (shares[1:-1] * len(key)).astype(int))
     sigmas = [np.sort(sizes[group])[int(QUANTILE * len(group))] / QUANTILE_SIGMAS for group in groups]

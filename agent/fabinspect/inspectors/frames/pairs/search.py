@@ -5,17 +5,18 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from fabinspect.arrays import Array, Map
+from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
 from fabinspect.inspection import Inspection, Outcome, Signal, Step, Verdict
-from fabinspect.inspectors.frames.arrays import Map, Model
-from fabinspect.inspectors.frames.defects import MAX_CROPS, MAX_DEFECTS, Defect, Survey
+from fabinspect.inspectors.frames.defects import MAX_CROPS, MAX_DEFECTS, Defect
 from fabinspect.inspectors.frames.pairs import checks
 from fabinspect.inspectors.frames.pairs.alignment import align
 from fabinspect.inspectors.frames.pairs.difference import compare
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.settings import DieToDie, Settings
+from fabinspect.inspectors.frames.verdict import Haul, judge
 
 GREY_FLOOR = 0.002
 BINARISED_FLOOR = 0.04  # its noise is stray pixels at full contrast, too rare for a quantile to see
@@ -29,7 +30,7 @@ PICTURE_PIXELS = 400_000
 class PairInspector:
     settings: Settings
     detector: DieToDie
-    bank: Model
+    bank: Network
 
     def inspect(self) -> Inspection[Frame]:
         frame = yield Step()
@@ -38,12 +39,12 @@ class PairInspector:
         raw = checks.images_of(frame)
         if not isinstance((yield Step()), Signal):
             raise InputError("die-to-die takes one image a measurement, and a second one came")
-        return self._survey(*raw).judged(self.settings)
+        return judge(self._haul(*raw), self.settings)
 
-    def _survey(self, raw: NDArray[Any], raw_reference: NDArray[Any]) -> Survey:
+    def _haul(self, raw: Array, raw_reference: Array) -> Haul:
         detector = self.detector
         image, reference = _standardised(raw), _standardised(raw_reference)
-        nothing = Survey([], image.size, detector.pixel_nm, _picture(image), {"inspected_fraction": 0.0})
+        nothing = Haul([], image.size, detector.pixel_nm, _picture(image), {"inspected_fraction": 0.0})
         if np.allclose(image, reference, rtol=0, atol=1e-5):
             return replace(nothing, caveat="the image equals its reference: the same file was sent twice")
         alignment = align(image, reference)
@@ -56,7 +57,7 @@ class PairInspector:
         if floor is None:
             floor = BINARISED_FLOOR if checks.is_binarised(raw_reference) else GREY_FLOOR
         difference, score = compare(image, alignment.reference, alignment.overlap, self.bank, floor)
-        defects = _defects(score, difference, self.settings.tail.listed(self.settings.limits))
+        defects = _defects(score, difference, self.settings.listed_score)
         views = [image, alignment.reference]
         defects[:MAX_CROPS] = [each.cropped(views, each.x_px, each.y_px) for each in defects[:MAX_CROPS]]
         caveat = checks.saturation(raw) or ""
@@ -66,12 +67,12 @@ class PairInspector:
             "inspected_fraction": round(overlap, 4),
             "offset_px": [round(each, 2) for each in alignment.offset_px],
         }
-        return Survey(
+        return Haul(
             defects, overlap * image.size, detector.pixel_nm, nothing.evidence, findings, caveat, misfit
         )
 
 
-def _standardised(image: NDArray[Any]) -> Map:
+def _standardised(image: Array) -> Map:
     centred = image - image.mean(dtype=float)
     centred /= abs(centred).max()
     return np.asarray(centred / centred.std(), np.float32)

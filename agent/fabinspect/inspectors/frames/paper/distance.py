@@ -1,13 +1,13 @@
 """The paper's image, and each sliding block's distance from a library of synthetic defects."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Map, Model
+from fabinspect.arrays import Array, Map
+from fabinspect.bundle.network import Network
 from fabinspect.inspectors.frames.optics import Optics
 
 BLUR_PERIODS = 1 / 6  # of the measured image: 2.4 px for the paper's optics
@@ -28,7 +28,7 @@ def stride_px(optics: Optics) -> int:
     return max(1, optics.binning // 2)
 
 
-def stitched_difference(frames: Sequence[Map], positions_px: NDArray[Any], optics: Optics) -> Map:
+def stitched_difference(frames: Sequence[Map], positions_px: Array, optics: Optics) -> Map:
     """2DIS: second differences in the camera's coordinates, averaged in the wafer's."""
     height, width = frames[0].shape
     starts = np.rint(positions_px).astype(int)
@@ -49,7 +49,7 @@ def nearest(weights: Map, space: Eigenspace, trial: int) -> Map:
     return np.asarray(left @ np.vstack([blocks, np.ones_like(blocks[0]), np.sum(blocks**2, axis=0)]))
 
 
-def distances(image: Map, space: Eigenspace, project: Model) -> Map:
+def distances(image: Map, space: Eigenspace, project: Network) -> Map:
     """ED [trial, row, column] of the block centred on each pixel."""
     trials, components, height, width = space.vectors.shape
     padded = np.pad(image, ((height // 2,) * 2, (width // 2,) * 2))

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from fabinspect.arrays import Array, Map
+from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
 from fabinspect.inspection import Inspection, Step
-from fabinspect.inspectors.frames.arrays import Map, Model
-from fabinspect.inspectors.frames.defects import MAX_DEFECTS, Defect, Survey
+from fabinspect.inspectors.frames.defects import MAX_DEFECTS, Defect
 from fabinspect.inspectors.frames.paper.distance import (
     Eigenspace,
     denoised,
@@ -26,6 +25,7 @@ from fabinspect.inspectors.frames.scan.intake import Intake
 from fabinspect.inspectors.frames.scan.overview import Overview
 from fabinspect.inspectors.frames.scan.window import FRAMES, Window
 from fabinspect.inspectors.frames.settings import PaperScan, Settings, Tool
+from fabinspect.inspectors.frames.verdict import Haul
 
 SITE_PERIODS = 0.42  # flags this close are one site: 6 px for the paper's optics
 
@@ -34,13 +34,13 @@ SITE_PERIODS = 0.42  # flags this close are one site: 6 px for the paper's optic
 class PaperInspector:
     settings: Settings
     detector: PaperScan
-    project: Model
-    arrays: Mapping[str, NDArray[Any]]
+    project: Network
+    arrays: Mapping[str, Array]
 
     def inspect(self) -> Inspection[Frame]:
-        return converse(_Search(self), self.settings)
+        return converse(_WholeSearch(self), self.settings)
 
-    def survey(self, image: Map) -> Survey:
+    def haul(self, image: Map) -> Haul:
         optics, libraries = self.detector.tool.optics, self.detector.libraries
         stride = stride_px(optics)
         spaces = [
@@ -53,16 +53,16 @@ class PaperInspector:
         # A tripole's side lobes lie a step to each side of it.
         around = np.ones((2 * self._site + 1, 2 * round(2.5 * self.detector.tool.scan.step_px / stride) + 1))
         tops = np.argwhere(best == cv2.dilate(best, around.astype(np.uint8)))
-        tops = tops[best[tuple(tops.T)] >= self.settings.tail.listed(self.settings.limits)]
+        tops = tops[best[tuple(tops.T)] >= self.settings.listed_score]
         defects = []
         for y, x in tops[np.argsort(-best[tuple(tops.T)])[:MAX_DEFECTS]]:
             library = libraries[ranks[:, y, x].argmax()]
-            kind = "perpendicular_bridge" if library.shape == "perpendicular" else "parallel_bridge"
-            defect = Defect(x * stride, y * stride, kind, best[y, x], {"width_nm": library.width_nm})
+            class_ = "perpendicular_bridge" if library.shape == "perpendicular" else "parallel_bridge"
+            defect = Defect(x * stride, y * stride, class_, best[y, x], {"width_nm": library.width_nm})
             defects.append(defect.cropped([image], x, y))
         overview = Overview()
         overview.append(denoised(image, spaces[len(spaces) // 4]))
-        return Survey(defects, image.size * stride**2, optics.pixel_nm, overview.evidence(stride))
+        return Haul(defects, image.size * stride**2, optics.pixel_nm, overview.evidence(stride))
 
     @property
     def _site(self) -> int:
@@ -99,15 +99,18 @@ class Stitcher:
         self._frames.append(self._intake.take(frame, binning=1))
 
     def image(self) -> Map:
-        positions_px = self.window.registered()[1][:, 1] * self._optics.binning
-        return stitched_difference(self._frames, positions_px, self._optics)
+        binning = self._optics.binning
+        positions_px = self.window.registered()[1][:, 1] * binning
+        height, width = (side // binning * binning for side in self._frames[0].shape)
+        frames = [self.window.heading.turned(frame[:height, :width]) for frame in self._frames]
+        return stitched_difference(frames, positions_px, self._optics)
 
 
-class _Search(Stitcher):
+class _WholeSearch(Stitcher):
     def __init__(self, model: PaperInspector) -> None:
         super().__init__(model.detector.tool)
         self.step = Step()
         self._model = model
 
-    def finish(self) -> Survey:
-        return self._model.survey(self.image())
+    def finish(self) -> Haul:
+        return self._model.haul(self.image())

@@ -5,14 +5,14 @@ from typing import Protocol
 
 from fabinspect.errors import InputError
 from fabinspect.inspection import Inspection, Outcome, Signal, Step, Verdict
-from fabinspect.inspectors.frames.defects import Survey
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.scan.window import MIN_FRAMES, Window
 from fabinspect.inspectors.frames.settings import Settings
+from fabinspect.inspectors.frames.verdict import Haul, judge
 
 BLIND = (
-    "the frames do not show the wafer moving: the stage did not move, the wafer is out of view or "
-    "focus, or it is too smooth to follow (then send stage_x_px and set scan.needs_texture = false)"
+    "the frames do not show the wafer moving along x or y: the stage did not move, the wafer is out of "
+    "view or focus, or it is too smooth to follow (then send stage_x_px and set scan.needs_texture = false)"
 )
 
 
@@ -24,7 +24,7 @@ class Search(Protocol):
 
     def add(self, frame: Frame) -> None: ...
 
-    def finish(self) -> Survey: ...
+    def finish(self) -> Haul: ...
 
 
 def converse(search: Search, settings: Settings) -> Inspection[Frame]:
@@ -41,16 +41,17 @@ def converse(search: Search, settings: Settings) -> Inspection[Frame]:
                 f"a scan needs at least {MIN_FRAMES} frames, and this one has {window.count}; "
                 "a single image takes a die-to-die model and a reference"
             )
-        survey = search.finish()
+        haul = search.finish()
     except InputError as error:
         if not search.step.failure:
             raise
         # The alarm is out, and a bad frame does not mend the wafer.
         reason = f"{search.step.failure}; the scan then broke off: {error}"
         return Outcome(Verdict.FAIL, reason, "defects", search.step.findings)
-    caveat = BLIND if window.is_blind else survey.caveat
-    findings = {"frames": window.count, **survey.findings}
-    judged = replace(survey, caveat=caveat, findings=findings).judged(settings)
+    haul = window.heading.restored(haul)
+    caveat = BLIND if window.is_blind else haul.caveat
+    findings = {"frames": window.count, **haul.findings}
+    judged = judge(replace(haul, caveat=caveat, findings=findings), settings)
     if search.step.failure and judged.verdict is not Verdict.FAIL:  # a scan of over a gigapixel
         judged = replace(judged, verdict=Verdict.FAIL, reason=search.step.failure, cause="defects")
     if not stalled:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import fft
 
+from fabinspect.arrays import Map
 from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.arrays import Map
 
 MIN_VISIBILITY = 0.2  # the fringes' amplitude over the frame's standard deviation
 SIDEBAND = (1.15, 1.6)  # radii in cutoffs, between which it fades out

@@ -2,14 +2,12 @@
 
 import zlib
 from collections import deque
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from fabinspect.arrays import Array, Map
 from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.arrays import Map
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.scan.hologram import demodulate
 from fabinspect.inspectors.frames.settings import Tool
@@ -95,7 +93,7 @@ class Intake:
             raise InputError(f"repeats frame {earlier} exactly: the camera or its driver sent it twice")
         self._checksums.append(checksum)
 
-    def _reduce(self, image: NDArray[Any], binning: int) -> Map:
+    def _reduce(self, image: Array, binning: int) -> Map:
         height, width = (side // binning for side in image.shape)
         counts = image[: height * binning, : width * binning].astype(np.float32)
         cells = np.asarray(cv2.resize(counts, (width, height), interpolation=cv2.INTER_AREA), np.float32)

@@ -5,20 +5,20 @@ is measured on this mosaic, and the filter for a template t is then their sum we
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Map, Model
+from fabinspect.arrays import Array, Map
+from fabinspect.bundle.network import Network
+from fabinspect.inspectors.frames.defects import BRIDGES
 from fabinspect.inspectors.frames.interpolation import lanczos, patches, summits
 from fabinspect.inspectors.frames.robust import TINY, clipped, spread
 from fabinspect.inspectors.frames.scan.pattern import upright_seams, without_pattern
 from fabinspect.inspectors.frames.scan.stitching import Mosaic
 
-BRIDGES = ("parallel_bridge", "perpendicular_bridge")  # the first templates; the rest are other phases
+# The first templates are those of BRIDGES, and the rest are other scattering phases.
 HANDICAP = 1.0  # sigmas taken from the other phases, so that bridges get most of the false alarms
 OFF_GRID = 0.75  # the least share of a peak's height that its nearest cell shows
 MAX_PEAKS = 3000  # of one mosaic, strongest first
@@ -32,23 +32,23 @@ EXTENSION, PREDICTION_RIDGE = 6, 0.01  # rows predicted beyond each edge, and ho
 class Peaks:
     """Local maxima of the score. Positions are in cells of the mosaic."""
 
-    down: NDArray[Any]
-    right: NDArray[Any]
-    score: NDArray[Any]
-    responses: NDArray[Any]  # [peak, filter]
+    down: Array
+    right: Array
+    score: Array
+    responses: Array  # [peak, filter]
 
     @property
-    def cells(self) -> tuple[NDArray[Any], NDArray[Any]]:
+    def cells(self) -> tuple[Array, Array]:
         return np.rint(self.down).astype(int), np.rint(self.right).astype(int)
 
-    def __getitem__(self, which: NDArray[Any]) -> "Peaks":
+    def __getitem__(self, which: Array) -> "Peaks":
         return Peaks(self.down[which], self.right[which], self.score[which], self.responses[which])
 
 
 class Match:
     """A mosaic seen through every template. `templates` are the bank's outputs for 1 nm of width."""
 
-    def __init__(self, mosaic: Mosaic, bank: Model, templates: NDArray[Any]) -> None:
+    def __init__(self, mosaic: Mosaic, bank: Network, templates: Array) -> None:
         self.mosaic = mosaic
         self.wafer = without_pattern(mosaic.wafer)
         self.wafer += upright_seams(mosaic.profile, mosaic.views, spread(self.wafer))
@@ -81,12 +81,12 @@ class Match:
         xs = (columns + right[best]).clip(0, self.z.shape[2] - 1)
         return Peaks(ys, xs, scores[best], self.responses_at(ys, xs))[scores[best] >= least_score]
 
-    def responses_at(self, down: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+    def responses_at(self, down: Array, right: Array) -> Array:
         rows, columns = np.rint(down).astype(int), np.rint(right).astype(int)
         around = patches(self.responses, rows, columns)
         return np.asarray(np.einsum("fpyx,py,px->pf", around, lanczos(down - rows), lanczos(right - columns)))
 
-    def _measure_noise(self, bank: Model) -> NDArray[Any]:
+    def _measure_noise(self, bank: Network) -> Array:
         """Roughness is the same in every view of a site, and the frames' noise falls with their number."""
         views = self.mosaic.views
         well_seen = np.flatnonzero(views >= views.max() / 2)
@@ -108,7 +108,7 @@ def _extended(wafer: Map) -> Map:
     return np.vstack([(onward @ wafer[EXTENSION - 1 :: -1])[::-1], wafer, onward @ wafer[-EXTENSION:]])
 
 
-def _covariance(responses: Map) -> NDArray[Any]:
+def _covariance(responses: Map) -> Array:
     """Of the filters' outputs, away from the image's edge and from anything that stands out."""
     inner = responses[:, 2:-2, 2:-2]
     energy = cv2.blur(np.einsum("fyx,fyx->yx", inner, inner), (9, 9))

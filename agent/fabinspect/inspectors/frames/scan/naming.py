@@ -4,15 +4,14 @@ A small network reads each peak's size, phase and surroundings. It only names: a
 an echo solely beside a far stronger one, so the network cannot turn a failing scan into a pass.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Model
-from fabinspect.inspectors.frames.defects import Defect
+from fabinspect.arrays import Array, Map
+from fabinspect.bundle.network import Network
+from fabinspect.inspectors.frames.defects import BRIDGES, Defect
 from fabinspect.inspectors.frames.scan import surroundings
-from fabinspect.inspectors.frames.scan.matching import BRIDGES, Match, Peaks
+from fabinspect.inspectors.frames.scan.matching import Match, Peaks
 from fabinspect.inspectors.frames.settings import Widths
 
 NAMES = ("bridge", "particle", "seam", "echo")  # an echo is a diffraction ring or a ghost
@@ -24,18 +23,18 @@ WIDEST_SIGMAS, LEAST_LOG_SIGMA = 2.5, 0.3  # of the expected widths; anything wi
 WIDTH_STEPS = np.linspace(-4, 4, 33)  # sigmas around the measured width
 
 
-def name(match: Match, peaks: Peaks, namer: Model, widths: Widths, binning: int) -> list[Defect]:
+def name(match: Match, peaks: Peaks, namer: Network, widths: Widths, binning: int) -> list[Defect]:
     if not len(peaks.score):
         return []
     features, possible = describe(match, peaks, widths)
     logits = np.where(possible, namer(features)[0], -np.inf)
-    x_px, y_px = positions_px(match, peaks, binning)
+    x_px, y_px = match.mosaic.to_px(peaks.down, peaks.right, binning)
     defects = []
-    for index, kind in enumerate(logits.argmax(axis=1)):
-        if kind == ECHO:
+    for index, named in enumerate(logits.argmax(axis=1)):
+        if named == ECHO:
             continue
-        label, details = NAMES[kind], dict[str, float]()
-        if kind == BRIDGE:
+        label, details = NAMES[named], dict[str, float]()
+        if named == BRIDGE:
             column = round(peaks.right[index])
             z = match.weights[column, : len(BRIDGES)] @ peaks.responses[index]
             label, details = _size(z, match.sigma_nm[column, : len(BRIDGES)], widths)
@@ -43,13 +42,7 @@ def name(match: Match, peaks: Peaks, namer: Model, widths: Widths, binning: int)
     return defects
 
 
-def positions_px(match: Match, peaks: Peaks, binning: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """x and y in the scan's first frame."""
-    x, y = peaks.right + match.mosaic.left, peaks.down + match.mosaic.top
-    return (x + 0.5) * binning - 0.5, (y + 0.5) * binning - 0.5
-
-
-def describe(match: Match, peaks: Peaks, widths: Widths) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+def describe(match: Match, peaks: Peaks, widths: Widths) -> tuple[Map, NDArray[np.bool_]]:
     """The network's input for each peak, and which of `NAMES` it could have at all."""
     rows, columns = peaks.cells
     each = np.arange(len(rows))
@@ -78,7 +71,7 @@ def describe(match: Match, peaks: Peaks, widths: Widths) -> tuple[NDArray[np.flo
     return features.astype(np.float32), possible
 
 
-def _size(z: NDArray[Any], sigma_nm: NDArray[Any], widths: Widths) -> tuple[str, dict[str, float]]:
+def _size(z: Array, sigma_nm: Array, widths: Widths) -> tuple[str, dict[str, float]]:
     """The likelier shape, and the mean and sigma of the width over both shapes."""
     signal = np.maximum(z[:, None] + WIDTH_STEPS, 0.1)  # [shape, step], in sigmas
     width_nm = signal * sigma_nm[:, None]

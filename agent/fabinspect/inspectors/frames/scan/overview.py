@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.arrays import Map
 
 MAX_ROWS, MAX_COLUMNS = 256, 768
 

@@ -1,12 +1,9 @@
 """Removing the wafer's own periodic pattern from a mosaic."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.robust import TINY, clipped, spread
 
 MAX_HARMONICS = 8
@@ -36,7 +33,7 @@ def without_pattern(wafer: Map) -> Map:
     return np.asarray(wafer - waves @ amounts, np.float32)
 
 
-def _harmonics(wafer: Map) -> NDArray[Any]:
+def _harmonics(wafer: Map) -> Array:
     """Frequencies down the columns that most columns share, in cycles a cell."""
     height = len(wafer)
     columns = wafer[:, :: max(1, wafer.shape[1] // 96)]

@@ -1,14 +1,13 @@
 """The default search of a scan: look at the window every few frames, and settle what has left the view."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fabinspect.arrays import Array
+from fabinspect.bundle.network import Network
 from fabinspect.inspection import Inspection, Step
-from fabinspect.inspectors.frames.arrays import Model
-from fabinspect.inspectors.frames.defects import MAX_CROPS, Defect, Survey, strongest
+from fabinspect.inspectors.frames.defects import MAX_CROPS, Defect, strongest
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.scan.dialogue import converse
 from fabinspect.inspectors.frames.scan.matching import Match
@@ -16,9 +15,10 @@ from fabinspect.inspectors.frames.scan.naming import name
 from fabinspect.inspectors.frames.scan.overview import Overview
 from fabinspect.inspectors.frames.scan.window import Window
 from fabinspect.inspectors.frames.settings import MatchedScan, Settings
+from fabinspect.inspectors.frames.verdict import Haul
 
 # An early alarm must still be certain when the scan ends, so it is held to a far larger area.
-EARLY_MEGAPIXELS = 1000
+EARLY_AREA_PX = 1e9
 SAME_CELLS = 3  # peaks this close are one, which two looks may both have seen
 LINK_CELLS = {"particle": 8, "seam": 40}  # peaks of these classes chain into one defect
 
@@ -27,15 +27,15 @@ LINK_CELLS = {"particle": 8, "seam": 40}  # peaks of these classes chain into on
 class ScanInspector:
     settings: Settings
     detector: MatchedScan
-    bank: Model
-    namer: Model
-    templates: NDArray[Any]
+    bank: Network
+    namer: Network
+    templates: Array
 
     def inspect(self) -> Inspection[Frame]:
-        return converse(_Search(self), self.settings)
+        return converse(_RollingSearch(self), self.settings)
 
 
-class _Search:
+class _RollingSearch:
     def __init__(self, model: ScanInspector) -> None:
         self.window = Window(model.detector.tool)
         self.step = Step()
@@ -55,7 +55,7 @@ class _Search:
             self._report()
         self.step = replace(self.step, findings={**self.step.findings, "frames": self.window.count})
 
-    def finish(self) -> Survey:
+    def finish(self) -> Haul:
         if self.window.is_fresh:
             self._look()
         self._settle(self._match.mosaic.left + len(self._match.mosaic.views))
@@ -65,7 +65,7 @@ class _Search:
             f"the scan is too noisy: it is sure only of bridges over {sure_nm:.0f} nm, "
             f"and must see {must_see_nm:.0f} nm"
         )
-        return Survey(
+        return Haul(
             self._known(),
             self._area_px,
             self._optics.pixel_nm,
@@ -83,14 +83,10 @@ class _Search:
     def _look(self) -> None:
         model, binning = self._model, self._optics.binning
         self._match = match = Match(self.window.mosaic(), model.bank, model.templates)
-        peaks = match.peaks(model.settings.tail.listed(model.settings.limits))
+        peaks = match.peaks(model.settings.listed_score)
         peaks = peaks[peaks.right + match.mosaic.left > self._settled_cells - SAME_CELLS / 2]
         self._open = [
-            defect.cropped(
-                [match.wafer],
-                (defect.x_px + 0.5) / binning - 0.5 - match.mosaic.left,
-                (defect.y_px + 0.5) / binning - 0.5 - match.mosaic.top,
-            )
+            defect.cropped([match.wafer], *match.mosaic.to_cells(defect.x_px, defect.y_px, binning)[::-1])
             for defect in name(match, peaks, model.namer, model.detector.widths, binning)
         ]
 
@@ -108,12 +104,15 @@ class _Search:
 
     def _report(self) -> None:
         settings = self._model.settings
-        threshold = settings.tail.certain(settings.limits, max(EARLY_MEGAPIXELS, self._area_px / 1e4))
+        threshold = settings.certain_score(max(EARLY_AREA_PX, 100 * self._area_px))
         certain = [defect for defect in self._known() if defect.score >= threshold][:MAX_CROPS]
         self._alarming = self._alarming or next(iter(certain), None)
+        placed = self.window.heading.placed
         self.step = Step(
-            findings={"defects": [defect.finding(threshold, self._optics.pixel_nm) for defect in certain]},
-            failure=f"a {self._alarming}" if self._alarming else None,
+            findings={
+                "defects": [placed(each).finding(threshold, self._optics.pixel_nm) for each in certain]
+            },
+            failure=f"a {placed(self._alarming)}" if self._alarming else None,
         )
 
     def _known(self) -> list[Defect]:
@@ -132,18 +131,18 @@ class _Search:
 def _joined(defects: list[Defect], binning: int) -> list[Defect]:
     """The strongest of each chain of peaks, from peaks in order of score."""
     places = np.array([complex(defect.x_px, defect.y_px) for defect in defects]) / binning
-    kinds = np.array([defect.kind for defect in defects])
+    classes = np.array([defect.class_ for defect in defects])
     free, joined = np.full(len(defects), True), []
     for first, defect in enumerate(defects):
         if not free[first]:
             continue
-        reach = np.where(kinds == defect.kind, LINK_CELLS.get(defect.kind, SAME_CELLS), SAME_CELLS)
+        reach = np.where(classes == defect.class_, LINK_CELLS.get(defect.class_, SAME_CELLS), SAME_CELLS)
         chain, free[first] = [first], False
         for link in chain:
             linked = np.flatnonzero(free & (abs(places - places[link]) < reach))
             free[linked] = False
             chain.extend(linked)
-        if defect.kind == "seam":
+        if defect.class_ == "seam":
             extent = np.hypot(np.ptp(places[chain].real), np.ptp(places[chain].imag))
             defect = replace(defect, details={"length_px": extent * binning})
         joined.append(defect)

@@ -6,13 +6,11 @@ camera's part: a plain mean would print a ghost of every particle at each step a
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.interpolation import sample_at
 from fabinspect.inspectors.frames.robust import TINY, spread
 
@@ -33,6 +31,14 @@ class Mosaic:
     top: float  # where its first cell lies in the scan's first frame, in cells
     left: int
 
+    def to_px(self, down: Array, right: Array, binning: int) -> tuple[Array, Array]:
+        """x and y in the scan's first frame."""
+        return (right + self.left + 0.5) * binning - 0.5, (down + self.top + 0.5) * binning - 0.5
+
+    def to_cells(self, x_px: float, y_px: float, binning: int) -> tuple[float, float]:
+        """Down and right."""
+        return (y_px + 0.5) / binning - 0.5 - self.top, (x_px + 0.5) / binning - 0.5 - self.left
+
 
 def residuals(frames: Map) -> Map:
     """Frames less their mean, and less the flicker of that mean, which a wrong black level leaves."""
@@ -46,7 +52,7 @@ def residuals(frames: Map) -> Map:
     return np.asarray(left)
 
 
-def stitch(frames: Map, positions: NDArray[Any]) -> Mosaic:
+def stitch(frames: Map, positions: Array) -> Mosaic:
     """From residual frames and their positions (down, right) in cells."""
     count, height, width = frames.shape
     top, left = float(np.median(positions[:, 0])), round(positions[0, 1])

@@ -1,11 +1,8 @@
 """What lies around each peak: rings show a particle's fringes, and rays show a seam."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.arrays import Array, Map
 
 RADII = np.r_[3:16, 16:64:2]  # cells
 RINGS = (0, 2, 5, 10, 15, 21)  # where each starts in RADII
@@ -16,20 +13,20 @@ CLIP = 3  # sigmas, so that a ray through one particle is no line
 ROW_CELLS = 3
 
 
-def rings(strength: Map, rows: NDArray[Any], columns: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def rings(strength: Map, rows: Array, columns: Array) -> tuple[Array, Array]:
     """The greatest and the mean strength in each ring."""
     around = _sampled(strength[None], 0, rows, columns, ANGLES[RING_ANGLES])
     sums, counts = (np.add.reduceat(each.sum(axis=2), RINGS, axis=1) for each in (around, around != 0))
     return np.maximum.reduceat(around.max(axis=2), RINGS, axis=1), sums / np.maximum(counts, 1)
 
 
-def row_tops(strength: Map, rows: NDArray[Any]) -> NDArray[Any]:
+def row_tops(strength: Map, rows: Array) -> Array:
     """The greatest strength along each peak's row, where a particle's ghosts would lie."""
     near = (rows[:, None] + np.arange(-ROW_CELLS, ROW_CELLS + 1)).clip(0, len(strength) - 1)
     return np.asarray(strength.max(axis=1)[near].max(axis=1))
 
 
-def lines(z: Map, template: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+def lines(z: Map, template: Array, rows: Array, columns: Array) -> Array:
     """Evidence of a line through each peak, in its own template's output, at three lengths.
 
     An even seam too faint to see adds up along a ray. A ragged one shows in the squares.
@@ -49,9 +46,7 @@ def lines(z: Map, template: NDArray[Any], rows: NDArray[Any], columns: NDArray[A
     return np.hstack(features)
 
 
-def _sampled(
-    layers: Map, layer: NDArray[Any] | int, rows: NDArray[Any], columns: NDArray[Any], angles: NDArray[Any]
-) -> Map:
+def _sampled(layers: Map, layer: Array | int, rows: Array, columns: Array, angles: Array) -> Map:
     """[peak, radius, angle], and exactly zero outside the mosaic."""
     reach = RADII[-1]
     padded = np.pad(layers, ((0, 0), (reach, reach), (reach, reach)))

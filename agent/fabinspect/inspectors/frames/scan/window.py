@@ -1,15 +1,16 @@
 """The last frames of a scan and where they were taken: all that a scan keeps of its images."""
 
+import math
 from collections import deque
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.reading import Frame
+from fabinspect.inspectors.frames.scan.heading import Heading
 from fabinspect.inspectors.frames.scan.intake import Intake
-from fabinspect.inspectors.frames.scan.registration import LOCKED, check_step, measure_moves
+from fabinspect.inspectors.frames.scan.registration import LOCKED, check_step, find_heading, measure_moves
 from fabinspect.inspectors.frames.scan.stitching import Mosaic, residuals, stitch
 from fabinspect.inspectors.frames.settings import Tool
 
@@ -26,8 +27,10 @@ class Window:
         self._frames: deque[Map] = deque(maxlen=FRAMES)
         self._reported_px: deque[float | None] = deque(maxlen=FRAMES - 1)
         self._stage_px: float | None = None
+        self._stage_sign = 0.0  # of its first reported step
         self._positions: deque[tuple[float, float]] = deque([(0, 0)], maxlen=FRAMES)
         self._placed = 1
+        self.heading = Heading()  # known from the first look
         self.is_blind = False  # somewhere, nothing showed that the wafer was moving in view
 
     @property
@@ -53,19 +56,30 @@ class Window:
         cells = self._intake.take(frame, self._tool.optics.binning)
         step_px = None
         if frame.stage_x_px is not None and self._stage_px is not None:
-            step_px = frame.stage_x_px - self._stage_px
+            self._stage_sign = self._stage_sign or math.copysign(1, frame.stage_x_px - self._stage_px)
+            step_px = self._stage_sign * (frame.stage_x_px - self._stage_px)
             check_step(step_px, self._tool, self.count, "the stage's positions")
         if self._frames:
             self._reported_px.append(step_px)
         self._stage_px = frame.stage_x_px
         self._frames.append(np.log(cells))
 
+    def follow(self, frames: Iterable[Frame]) -> Iterator[None]:
+        """Take a whole scan, and pause after placing the frames of each look."""
+        for frame in frames:
+            self.add(frame)
+            if self.is_due:
+                self.registered()
+                yield
+
     def mosaic(self) -> Mosaic:
         return stitch(*self.registered())
 
-    def registered(self) -> tuple[Map, NDArray[Any]]:
-        """The frames less what is fixed to the camera, and their positions (down, right) in cells."""
-        frames = residuals(np.stack(self._frames))
+    def registered(self) -> tuple[Map, Array]:
+        """The turned frames less what is fixed to the camera, and their positions (down, right) in cells."""
+        if self._placed == 1:
+            self.heading = find_heading(residuals(np.stack(self._frames)), self._tool, self._stage_sign)
+        frames = residuals(np.array([self.heading.turned(frame) for frame in self._frames]))
         if self.is_fresh:
             self._register(frames)
         return frames, np.array(self._positions)

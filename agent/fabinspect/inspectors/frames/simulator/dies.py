@@ -1,13 +1,11 @@
 """Two dies of one random layout, as an SEM or an optical review station would show them."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from fabinspect.inspectors.frames.arrays import Map
+from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.pairs.difference import blur
 from fabinspect.inspectors.frames.reading import Frame
 
@@ -17,7 +15,7 @@ DISTORTION_LENGTH_PX = 60
 LEAST_FEATURE_PX = 7  # the design rule: a sliver below it would print on one die and not the other
 
 
-def random_pair(rng: Generator, side_px: int = 480, defects: int = 0) -> tuple[Frame, NDArray[Any]]:
+def random_pair(rng: Generator, side_px: int = 480, defects: int = 0) -> tuple[Frame, Array]:
     """A pair, and the x and y of each spot put on the inspected die."""
     side = side_px + 2 * MARGIN_PX
     layout = _layout(side, rng)
@@ -27,7 +25,7 @@ def random_pair(rng: Generator, side_px: int = 480, defects: int = 0) -> tuple[F
     bloom, noise = rng.choice([0, 1, 1]) * rng.uniform(40, 110), rng.uniform(0.3, 1.3)
     places = rng.uniform(2 * MARGIN_PX, side_px - 2 * MARGIN_PX, (defects, 2))
 
-    def picture(offset_px: NDArray[Any], spots: NDArray[Any]) -> NDArray[np.uint8]:
+    def picture(offset_px: Array, spots: Array) -> NDArray[np.uint8]:
         ys, xs = (
             axis
             + np.float32(MARGIN_PX + offset)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import fft
 
+from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.optics import Optics
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.simulator.wafer import Feature, Grid, Pattern, reflectance
@@ -59,7 +59,7 @@ class Microscope:
             yield Frame(image=self._expose(light, rng), frame=number, stage_x_px=x_px)
 
     def _grating(self, pattern: Pattern, x_px: float, y_px: float) -> NDArray[np.complex64]:
-        def wave(period_nm: float, start_px: float, length_px: int) -> NDArray[Any]:
+        def wave(period_nm: float, start_px: float, length_px: int) -> Array:
             phase = 2 * np.pi * self.optics.pixel_nm / period_nm * (start_px + np.arange(length_px))
             return np.cos(phase).astype(np.float32)
 
@@ -74,7 +74,7 @@ class Microscope:
             down = down + passed(self.optics.pixel_nm / pattern.cell_height_nm) * cells
         return np.outer(down, wave(pattern.grating_period_nm, x_px, self.width_px))
 
-    def _intensity(self, field: NDArray[np.complex64]) -> NDArray[np.float32]:
+    def _intensity(self, field: NDArray[np.complex64]) -> Map:
         if self.optics.mode == "bright-field":
             return field.real**2 + field.imag**2
         down, across = (
@@ -83,7 +83,7 @@ class Microscope:
         )
         return np.asarray(np.abs(field + np.outer(down, across)) ** 2 / 3, np.float32)
 
-    def _expose(self, light: NDArray[np.float32], rng: Generator) -> NDArray[np.uint16]:
+    def _expose(self, light: Map, rng: Generator) -> NDArray[np.uint16]:
         electrons = light * self.electrons
         noise = np.sqrt(electrons + self.read_noise_electrons**2)
         electrons += noise * rng.standard_normal(light.shape, np.float32)
@@ -109,12 +109,12 @@ class _Lens:
         self.transfer = optics.transfer(self.grid.fy, self.grid.fx)
         self._speckle = self.transfer * (self.area_px / 2 / np.linalg.norm(self.transfer))
 
-    def speckle(self, contrast: float, rng: Generator) -> NDArray[Any]:
+    def speckle(self, contrast: float, rng: Generator) -> Array:
         """The spectrum of a random field that moves the intensity by `contrast`, rms."""
         noise = rng.standard_normal((*self.transfer.shape, 2), np.float32).view(np.complex64)[..., 0]
         return np.asarray(contrast * self._speckle * noise)
 
-    def image(self, spectrum: NDArray[Any]) -> NDArray[np.complex64]:
+    def image(self, spectrum: Array) -> NDArray[np.complex64]:
         wide = np.zeros((len(self.rows), self.shape[1]), np.complex64)
         wide[:, self.columns] = spectrum
         tall = np.zeros((self.shape[0], self.frame[1]), np.complex64)

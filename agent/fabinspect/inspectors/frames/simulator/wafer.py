@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator
 from scipy.special import j1
 
+from fabinspect.arrays import Array
 from fabinspect.strict import Strict
 
 Shape = Literal["parallel", "perpendicular", "H"]
@@ -49,15 +50,15 @@ class Pattern(Strict):
 class Grid:
     """Spatial frequencies in cycles a pixel."""
 
-    fy: NDArray[Any]
-    fx: NDArray[Any]
+    fy: Array
+    fx: Array
     pixel_nm: float
 
     def points(self, x_px: Any, y_px: Any, weights: Any = 1.0) -> Spectrum:
         down = np.exp(-2j * np.pi * np.outer(self.fy, y_px))
         return np.asarray((down * weights) @ np.exp(-2j * np.pi * np.outer(x_px, self.fx)))
 
-    def rectangle(self, x_nm: float, y_nm: float) -> NDArray[Any]:
+    def rectangle(self, x_nm: float, y_nm: float) -> Array:
         x, y = x_nm / self.pixel_nm, y_nm / self.pixel_nm
         return np.outer(y * np.sinc(y * self.fy), x * np.sinc(x * self.fx))
 
@@ -103,9 +104,9 @@ class Particle:
 class Seam:
     """Where two fields of an e-beam writer meet badly: a line of missing or extra area."""
 
-    x_px: NDArray[Any]  # points along it, one pixel apart
-    y_px: NDArray[Any]
-    width_nm: NDArray[Any]  # at each point; complex, to carry its scattering phase
+    x_px: Array  # points along it, one pixel apart
+    y_px: Array
+    width_nm: Array  # at each point; complex, to carry its scattering phase
 
     def spectrum(self, grid: Grid, pattern: Pattern) -> Spectrum:
         return grid.points(self.x_px, self.y_px, pattern.contrast * self.width_nm / grid.pixel_nm)
