@@ -12,7 +12,7 @@ import tmm_fast
 from scipy.optimize import least_squares
 
 from fabinspect.inspectors.film.demo import simulate
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.light.optics import Grid, Optics
 from fabinspect.inspectors.film.settings import Imperfections
 from fabinspect.offline import Model
 from tests.benchmarks.measure import Row, seconds

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.simulator import Fab
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect.offline import Model
 from fabinspect.protocol.codec import Codec, encode
 from fabinspect.protocol.topics import Topic

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from fabinspect.bundle import Bundle, locate
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.stack import Stack
 
 MODEL = "oxide-on-si"
 

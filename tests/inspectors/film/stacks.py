@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from fabinspect.inspectors.film.files import save
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import Imperfections
 from fabinspect.inspectors.film.simulator import Fab
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect.offline import Model
 from fabinspect.strict import read_toml
 from fabinspect_training.building import build_bundle

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fabinspect.inspection import Signal, Verdict, drive, replay
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.offline import Model
 from tests.inspectors.film.stacks import ELLIPSOMETER, REFLECTOMETER, built, design_of, measured, write_recipe

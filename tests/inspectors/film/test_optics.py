@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fabinspect.inspectors.film.files import read_spectrum
+from fabinspect.inspectors.film.light.optics import Grid, Optics
 from fabinspect.inspectors.film.many.artefacts import Artefact, Measurement
-from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.settings import Imperfections
 from tests.inspectors.film.stacks import FLAWS, bare_stack, design_of, write_recipe
 

@@ -7,7 +7,7 @@ import pytest
 
 from fabinspect.inspection import Outcome, Verdict, drive
 from fabinspect.inspectors.film.demo import simulate
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
 from fabinspect.inspectors.film.pictures import draw
 from fabinspect.offline import Model
 from tests.inspectors.film.stacks import alternating, design_of, fab_of, measured, new_wafer, write_recipe

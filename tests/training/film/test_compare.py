@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from fabinspect.errors import InputError
 from fabinspect.inspectors.film.files import save
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
 from fabinspect.inspectors.film.simulator import Fab
 from fabinspect.offline import Model
 from fabinspect.strict import read_toml

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
 from fabinspect.inspection import Verdict
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.settings import Settings
+from fabinspect_training.film.paper.scores import layer_rmse_nm
 from fabinspect_training.film.references import labelled_nm
 from fabinspect_training.labels import Sample
 from fabinspect_training.trainers import Assessment, Case, Share
@@ -30,15 +31,15 @@ def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
             for name in ("thickness_nm", "sigma_nm")
         )
         error_nm = found_nm - np.array(truths_nm)[answered]
-        layer_rmse_nm = np.sqrt(np.square(error_nm).mean(axis=0))
+        by_layer_nm = layer_rmse_nm(error_nm)
         figures = {
-            "rmse_nm": float(layer_rmse_nm.mean()),
+            "rmse_nm": float(by_layer_nm.mean()),
             "bias_nm": float(error_nm.mean()),
             "mean_sigma_nm": float(sigma_nm.mean()),
             "within_two_sigma": Share(int((np.abs(error_nm) <= 2 * sigma_nm).sum()), error_nm.size),
         }
         if len(unknown) > 1:
-            figures["worst_layer_rmse_nm"] = float(layer_rmse_nm.max())
+            figures["worst_layer_rmse_nm"] = float(by_layer_nm.max())
             figures["total_rmse_nm"] = float(np.sqrt(np.square(error_nm.sum(axis=1)).mean()))
         for i, error in zip(answered, np.sqrt(np.square(error_nm).mean(axis=1)), strict=True):
             errors[i] = float(error)

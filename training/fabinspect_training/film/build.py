@@ -11,8 +11,8 @@ from fabinspect_training.draft import Draft
 from fabinspect_training.film.calibration.screening import check_count
 from fabinspect_training.film.constants.materials import tabulate
 from fabinspect_training.film.design import Design
-from fabinspect_training.film.few import few_layer_draft
-from fabinspect_training.film.many import many_layer_draft
+from fabinspect_training.film.few.draft import few_layer_draft
+from fabinspect_training.film.many.draft import many_layer_draft
 from fabinspect_training.film.recipe import FilmRecipe
 from fabinspect_training.film.references import read_references
 from fabinspect_training.labels import Sample

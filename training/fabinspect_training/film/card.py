@@ -5,7 +5,6 @@ from fabinspect.inspectors.film.settings import FEW_LAYERS, Layer, Settings
 
 def describe(settings: Settings, sources: list[str], method: str) -> str:
     low, high = settings.wavelength_nm
-    angles = ", ".join(f"{angle:g}" for angle in settings.angles_deg)
     if len(settings.layers) > FEW_LAYERS:
         total_um = sum(layer.thickness_nm for layer in settings.layers) / 1000
         stack = f"{len(settings.layers)} layers, {total_um:.2f} um in all"
@@ -13,7 +12,7 @@ def describe(settings: Settings, sources: list[str], method: str) -> str:
         stack = "; ".join(map(_layer, settings.layers))
     flaws = [f"{name} {value:.3g}" for name, value in settings.imperfections if value]
     facts = {
-        "Measures": f"{settings.measures} at {angles} degrees, {low:g} to {high:g} nm",
+        "Measures": f"{settings.measures} at {settings.angles} degrees, {low:g} to {high:g} nm",
         "Stack, top first": f"{stack}, on {settings.substrate}",
         **{f"Constants of {name}": source for name, source in zip(settings.materials, sources, strict=True)},
         "Imperfections": ", ".join(flaws) or "none",

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from fabinspect.cli import shell
+from fabinspect_training.arguments import Data, RecipeFile
 from fabinspect_training.film.paper.options import ModelName
 
 app = typer.Typer(no_args_is_help=True)
@@ -23,8 +24,6 @@ class OtherModel(StrEnum):
     NN4 = auto()
 
 
-RecipeFile = Annotated[Path, typer.Argument(metavar="RECIPE.toml")]
-Data = Annotated[Path, typer.Option(metavar="LABELS.csv", help="The references.")]
 Models = Annotated[list[OtherModel] | None, typer.Option(help="Try this model too. May be repeated.")]
 Repeats = Annotated[int, typer.Option(min=1, help="How many splits to draw.")]
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import Imperfections, Settings
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect_training.draft import Draft, Graph
 from fabinspect_training.film.card import describe
 from fabinspect_training.film.constants.materials import Constants, tabulate

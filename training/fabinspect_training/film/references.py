@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from fabinspect.errors import InputError
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
+from fabinspect.errors import InputError, located
 from fabinspect.inspectors.film.files import read_spectrum
 from fabinspect.inspectors.film.labels import quantities
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
 from fabinspect.inspectors.film.rows import Axes, Resampling, select_rows
 from fabinspect.inspectors.film.settings import Settings
 from fabinspect.progress import track
@@ -34,11 +34,6 @@ class References:
     @property
     def groups(self) -> list[str]:
         return [sample.group for sample in self.samples]
-
-    @property
-    def signal(self) -> Array:
-        """Shaped [reference, angle, channel, wavelength]."""
-        return self.signals.reshape(*self.signals.shape[:2], -1, len(self.wavelength_nm)).swapaxes(1, 2)
 
     def without(self, left_out: Container[int]) -> Self:
         kept = [i for i in range(len(self)) if i not in left_out]
@@ -83,19 +78,15 @@ def labelled_nm(sample: Sample, settings: Settings) -> Array:
 
 def _checked_labels(sample: Sample, settings: Settings) -> Array:
     thickness_nm = labelled_nm(sample, settings)
-    try:
+    with located(sample.where):
         for quantity, value in zip(quantities(settings), thickness_nm, strict=True):
             quantity.check(value)
-    except InputError as error:
-        raise InputError(f"{sample.where}: {error}") from None
     return thickness_nm
 
 
 def _read(sample: Sample, settings: Settings) -> tuple[Grid, Array]:
-    try:
+    with located(sample.where):
         spectrum = read_spectrum(sample.file)
         signal = spectrum.signal()
         rows, grid = select_rows(Axes.of(spectrum, signal), settings)
-    except InputError as error:
-        raise InputError(f"{sample.where}: {error}") from None
     return grid, signal[:, rows]

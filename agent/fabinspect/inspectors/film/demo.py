@@ -7,10 +7,10 @@ from numpy.random import Generator
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Playback
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import FEW_LAYERS, Settings
 from fabinspect.inspectors.film.simulator import Fab, Traits
-from fabinspect.inspectors.film.stack import Stack
 
 PROCESS_SEED = 0
 FEW_LAYER_WAVELENGTHS = 301

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Grid
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from fabinspect.inspection import Playback
 from fabinspect.inspectors.film.readers import accurion, plain, sentech, woollam
 from fabinspect.inspectors.film.readers.columns import spectrum_in
 from fabinspect.inspectors.film.reading import LIMITS, Spectrum
-from fabinspect.tables.text import read_lines
+from fabinspect.tables.text import opening, read_lines
 
 if TYPE_CHECKING:
     from fabinspect.bundle import Bundle
@@ -23,7 +23,9 @@ def read_spectrum(path: Path) -> Spectrum:
     """Read a file by what it holds, whatever its name."""
     lines = read_lines(path)
     vendor = next((vendor for vendor in VENDORS if vendor.recognises(lines)), plain)
-    return spectrum_in(vendor.read(path, lines))
+    table = vendor.read(path, plain.without_footer(lines))
+    titles = lines[: table.line_numbers[0] - 1] if len(table) else []
+    return spectrum_in(table, plain.angle_in(opening(titles)))
 
 
 def play(path: Path, bundle: "Bundle", options: Mapping[str, str]) -> Playback:

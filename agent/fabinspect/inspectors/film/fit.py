@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 
 RETREATS = (1, 0.3, 0.1, 0.03, 0.01)  # the shares of a step that the line search tries
 TRUSTED = 0.1  # slopes are reused while each step promises less than this share of the one before
 
 
-class Model(Protocol):
+class Forward(Protocol):
     def signal(self, x: Array) -> Array: ...
 
     def linearise(self, x: Array) -> tuple[Array, Array]:
@@ -42,7 +42,7 @@ class Fit(NamedTuple):
 
 
 def fit(
-    model: Model,
+    model: Forward,
     signal: Array,
     weight: Array | float,
     start: Array,

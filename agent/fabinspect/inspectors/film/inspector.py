@@ -3,19 +3,19 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from fabinspect.arrays import Array
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Inspection, Outcome, Step
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimator, Method
 from fabinspect.inspectors.film.few.search import Search
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.many.network import Unrefined
 from fabinspect.inspectors.film.many.refine import Refine
-from fabinspect.inspectors.film.optics import Grid, Optics
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.rows import Axes, select_rows
 from fabinspect.inspectors.film.settings import Settings
 from fabinspect.inspectors.film.sketch import Sketch, rows_to_resolve
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.verdict import Judge
 
 GRIDS_KEPT = 8

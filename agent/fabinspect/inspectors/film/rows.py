@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.settings import Settings
 
@@ -67,7 +67,7 @@ def select_rows(axes: Axes, settings: Settings) -> tuple[Array, Grid]:
         wanted &= np.abs(angle_deg - nearest) < SAME_ANGLE_DEG
         if not wanted.any():
             raise InputError(
-                f"angle_deg is {angle_deg[0]:g}, but this model was calibrated at {_listed(settings)} degrees"
+                f"angle_deg is {angle_deg[0]:g}, but this model was calibrated at {settings.angles} degrees"
             )
         angle_deg = nearest
     rows = np.flatnonzero(wanted)
@@ -79,13 +79,9 @@ def select_rows(axes: Axes, settings: Settings) -> tuple[Array, Grid]:
 def _angles(axes: Axes, settings: Settings) -> Array | float:
     if axes.angle_deg is None:
         if len(settings.angles_deg) > 1:
-            raise InputError(f"angle_deg is missing, and this model has several ({_listed(settings)})")
+            raise InputError(f"angle_deg is missing, and this model has several ({settings.angles})")
         return settings.angles_deg[0]
     return np.frombuffer(axes.angle_deg) if isinstance(axes.angle_deg, bytes) else axes.angle_deg
-
-
-def _listed(settings: Settings) -> str:
-    return ", ".join(f"{angle:g}" for angle in settings.angles_deg)
 
 
 @dataclass(frozen=True)

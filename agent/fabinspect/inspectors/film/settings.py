@@ -53,5 +53,9 @@ class Settings(Strict):
         return 3 if self.measures == "ellipsometry" else 1
 
     @property
+    def angles(self) -> str:
+        return ", ".join(f"{angle:g}" for angle in self.angles_deg)
+
+    @property
     def unknown_layers(self) -> list[int]:
         return [i for i, layer in enumerate(self.layers) if layer.range_nm]

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.settings import Imperfections
-from fabinspect.inspectors.film.stack import Stack
 
 
 @dataclass(frozen=True)

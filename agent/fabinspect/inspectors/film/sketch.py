@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Grid
-from fabinspect.inspectors.film.stack import Stack
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Grid
+from fabinspect.inspectors.film.light.stack import Stack
 
 MAX_ROWS = 1000
 MIN_ROWS_AN_ANGLE, ROWS_A_FRINGE = 100, 16

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.inspection import Measure, Outcome, Verdict
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
 from fabinspect.inspectors.film.settings import Settings
 

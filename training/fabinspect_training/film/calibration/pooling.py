@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.fit import Prior, bounded_step, invert
 from fabinspect_training.film.calibration.shared import Shared
 

@@ -11,22 +11,22 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.ndimage import gaussian_filter1d
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import Prior, fit, invert
+from fabinspect.inspectors.film.light.optics import Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.many.approach import approach, rows_above, scan_phase
 from fabinspect.inspectors.film.many.artefacts import Measurement
-from fabinspect.inspectors.film.optics import Optics
 from fabinspect.inspectors.film.settings import FEW_LAYERS, Settings
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect.progress import track
 from fabinspect_training.film.calibration import screening
 from fabinspect_training.film.calibration.pooling import Evidence, Pooled, pool
 from fabinspect_training.film.calibration.shared import NUDGE, WIDTHS, Shared
 from fabinspect_training.film.calibration.spread import Spread
+from fabinspect_training.film.calibration.variation import NOISE_INFLATION, Variation, expected_artefacts
 from fabinspect_training.film.recipe import Process
 from fabinspect_training.film.references import References
-from fabinspect_training.film.variation import NOISE_INFLATION, Variation, expected_artefacts
 
 PIONEERS = 9  # references that find the constants roughly, long wavelengths first
 PIONEER_SHARES = (0.6, 0.6, 0.45, 0.35, 0.28, 0)  # of the longest wavelength

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fabinspect.arrays import SIGMA_PER_MAD, Array
 from fabinspect.errors import InputError
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.fit import Prior, invert
-from fabinspect.inspectors.film.optics import Optics
+from fabinspect.inspectors.film.light.optics import Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import FEW_LAYERS, Settings
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect_training.film.calibration.pooling import Evidence
 from fabinspect_training.film.references import References
 
 MIN_REFERENCES_FEW, MIN_REFERENCES_MANY = 4, 10
 MAX_REFERENCES = 500
 MAX_LEFT_OUT = 1 / 3
-MAD_TO_SIGMA = 1.4826
 STRAY_SIGMAS, STRAY_NM = 8, 2.0
 CONFLICT_TIMES, CONFLICT_SIGMAS = 2.2, 7  # both of which its cost must exceed
 UNIT_TIMES, UNIT_RMS = 5, 0.03
@@ -56,9 +55,9 @@ def stray_labels(references: References, settings: Settings) -> dict[int, str]:
     if len(settings.unknown_layers) <= FEW_LAYERS:
         return {}
     away = references.thickness_nm - np.median(references.thickness_nm, axis=0)
-    sigma = MAD_TO_SIGMA * np.maximum(np.median(np.abs(away), axis=0), np.median(np.abs(away)))
+    sigma = SIGMA_PER_MAD * np.maximum(np.median(np.abs(away), axis=0), np.median(np.abs(away)))
     # A wafer that is thick all over is no stray, so each is also measured by its own layers.
-    scale = np.maximum(1, MAD_TO_SIGMA * np.median(np.abs(away) / (sigma + 1e-9), axis=1, keepdims=True))
+    scale = np.maximum(1, SIGMA_PER_MAD * np.median(np.abs(away) / (sigma + 1e-9), axis=1, keepdims=True))
     strays = np.argwhere(np.abs(away) > np.maximum(STRAY_SIGMAS * sigma * scale, STRAY_NM))
     numbers = np.array(settings.unknown_layers) + 1
     return {

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import FEW_LAYERS
-from fabinspect.inspectors.film.stack import Stack
 
 # How far each may be from the recipe's. The widths act through their squares, so those are fitted.
 WIDTHS = {"bandwidth_nm": 5.0, "angle_spread_deg": 0.5}

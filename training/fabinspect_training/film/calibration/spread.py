@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.fit import invert
 from fabinspect_training.film.recipe import Process
 

@@ -9,11 +9,11 @@ from fabinspect.errors import InputError
 from fabinspect.inspection import Verdict
 from fabinspect_training.film.assess import OUTLIER_COLUMN, labelled_outliers
 from fabinspect_training.film.comparison.default import default_outcomes
-from fabinspect_training.film.comparison.thickness import as_spectra
 from fabinspect_training.film.design import Design
-from fabinspect_training.film.many import ideal_simulator
+from fabinspect_training.film.many.draft import ideal_simulator
 from fabinspect_training.film.paper.outliers import fit_detectors
 from fabinspect_training.film.paper.selection import predict
+from fabinspect_training.film.paper.spectra import Spectra
 from fabinspect_training.film.recipe import FilmRecipe
 from fabinspect_training.film.references import read_references
 from fabinspect_training.labels import Sample
@@ -43,7 +43,7 @@ def detections(recipe: FilmRecipe, normal: Sequence[Sample], tests: Sequence[Sam
 
     design, options = Design.of(recipe), recipe.paper
     both = read_references(design.settings, [*normal, *tests])
-    train, test = map(as_spectra(both).take, np.split(np.arange(len(both)), [len(normal)]))
+    train, test = map(Spectra.of(both).take, np.split(np.arange(len(both)), [len(normal)]))
     simulate = ideal_simulator(design, both)
     [detector] = fit_detectors(options.outliers, options.features[0], [train], simulate, recipe.seed)
     deviation_nm = abs(predict(detector, test) - train.thickness_nm.mean(axis=0))

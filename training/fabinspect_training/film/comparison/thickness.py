@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
 from fabinspect_training.film.comparison.default import default_outcomes
 from fabinspect_training.film.design import Design
 from fabinspect_training.film.paper.options import FeatureName, Injection, ModelName, PaperOptions
 from fabinspect_training.film.paper.scores import layer_rmse_nm, r_squared
 from fabinspect_training.film.paper.selection import Trial, cross_validate, fit, predict, rank
-from fabinspect_training.film.paper.spectra import Array, Rows, Spectra
+from fabinspect_training.film.paper.spectra import Rows, Spectra
 from fabinspect_training.film.recipe import FilmRecipe
-from fabinspect_training.film.references import References, read_references
+from fabinspect_training.film.references import read_references
 from fabinspect_training.labels import Sample
 
 # What tuning tries beside the recipe's own choices, which default to the paper's.
@@ -55,11 +56,7 @@ def on_test_set(
 
 
 def spectra_of(recipe: FilmRecipe, samples: Sequence[Sample]) -> Spectra:
-    return as_spectra(read_references(Design.of(recipe).settings, samples))
-
-
-def as_spectra(references: References) -> Spectra:
-    return Spectra(references.wavelength_nm, references.signal, references.thickness_nm, references.groups)
+    return Spectra.of(read_references(Design.of(recipe).settings, samples))
 
 
 def _scores(

@@ -5,16 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fabinspect.errors import InputError
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
+from fabinspect.errors import InputError, located
+from fabinspect.inspectors.film.readers.columns import understand
 from fabinspect.tables import listed, read_table
 from fabinspect_training.film.constants.database import OVERHANG, look_up
 from fabinspect_training.film.recipe import FilmRecipe, Material
 
 STEP = 0.001  # of the wavelength, between the points of the table
-HC_EV_NM = 1239.841984
-TO_NM = {"nm": 1.0, "um": 1e3, "micron": 1e3, "microns": 1e3, "a": 0.1, "angstrom": 0.1, "angstroms": 0.1}
-AXIS_WORDS = {"wavelength", "wl", "lambda", "energy", "ev", *TO_NM}
 INDEX_RANGE = (0.01, 100)
 
 
@@ -40,10 +38,8 @@ def tabulate(recipe: FilmRecipe) -> Constants:
             index = np.polynomial.polynomial.polyval((1000 / table_nm) ** 2, material.cauchy) + 0j
             source = f"Cauchy terms {material.cauchy}"
         else:
-            try:
+            with located(_key_of(name, recipe)):
                 index, source = look_up(material.database or name, table_nm)
-            except InputError as error:
-                raise InputError(f"{_key_of(name, recipe)}: {error}") from None
         if (odd := ~((index.real > INDEX_RANGE[0]) & (index.real < INDEX_RANGE[1]))).any():
             raise InputError(
                 f"materials.{name}: n is {index.real[odd][0]:g} at {table_nm[odd][0]:g} nm, from {source}"
@@ -68,19 +64,18 @@ def _key_of(name: str, recipe: FilmRecipe) -> str:
 def _read_nk(path: Path, low_nm: float, high_nm: float) -> tuple[Array, Array]:
     """A table of wavelength or photon energy, n, and optionally k of either sign."""
     table = read_table(path, required=("n",))
-    axis = next((name for name in table.columns if AXIS_WORDS & set(name.split("_"))), None)
+    axis = next((c for c in map(understand, table.columns) if c and c.field == "wavelength_nm"), None)
     if axis is None or not len(table):
         raise InputError(
             f"{path} needs rows under wavelength_nm (or wavelength_um, or energy_ev), n and k; "
             f"its columns are {listed(table.columns)}"
         )
-    values, unit = table.numbers(axis), axis.split("_")[-1]
+    values = table.numbers(axis.name)
     if values.min() <= 0:
-        raise InputError(f"{table.where(int(values.argmin()))}: {axis} must be above zero")
-    if unit in ("ev", "energy"):
-        wavelength_nm = HC_EV_NM / values
-    else:  # with no unit named, only micrometres can lie wholly below the recipe's nanometres
-        wavelength_nm = values * TO_NM.get(unit, 1e3 if values.max() < low_nm / 4 else 1)
+        raise InputError(f"{table.where(int(values.argmin()))}: {axis.name} must be above zero")
+    wavelength_nm = axis.convert(values)
+    if "_" not in axis.name and wavelength_nm.max() < low_nm / 4:  # with no unit named, that is micrometres
+        wavelength_nm = 1000 * values
     if wavelength_nm.min() * (1 - OVERHANG) > low_nm or wavelength_nm.max() * (1 + OVERHANG) < high_nm:
         raise InputError(
             f"{path} covers {wavelength_nm.min():g} to {wavelength_nm.max():g} nm, and "

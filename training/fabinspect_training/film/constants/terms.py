@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect_training.film.constants.materials import Constants
 from fabinspect_training.film.recipe import FilmRecipe, Material
 

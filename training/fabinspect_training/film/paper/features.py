@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
 from fabinspect_training.film.paper.options import FeatureName, Injection
-from fabinspect_training.film.paper.spectra import Array, Spectra
+from fabinspect_training.film.paper.spectra import Spectra
 
 TINY = 1e-4  # keeps tan(psi) and cos(delta) finite at their poles
 

@@ -6,11 +6,12 @@ import numpy as np
 from joblib import Parallel, delayed
 from torch import nn
 
+from fabinspect.arrays import Array
 from fabinspect.progress import track
 from fabinspect_training.film.paper.features import Features, Standardise
 from fabinspect_training.film.paper.options import Detector, FeatureName
 from fabinspect_training.film.paper.regressors import Linear, ridge_weights
-from fabinspect_training.film.paper.spectra import Array, Spectra
+from fabinspect_training.film.paper.spectra import Spectra
 
 Simulate = Callable[[Array], Array]
 """Ideal optics: from thicknesses, shaped (stacks, layers), to signals shaped as in `Spectra`."""

@@ -10,8 +10,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVR
 from torch import Tensor, nn
 
+from fabinspect.arrays import Array
 from fabinspect_training.film.paper.features import constant
-from fabinspect_training.film.paper.spectra import Array
 
 SVR_MARGIN_NM = 0.05  # the paper gives none; this is below a TEM's error
 BATCH, LEARNING_RATE = 128, 0.003

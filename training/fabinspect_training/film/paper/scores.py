@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fabinspect_training.film.paper.spectra import Array
+from fabinspect.arrays import Array
 
 
 def layer_rmse_nm(error_nm: Array) -> Array:

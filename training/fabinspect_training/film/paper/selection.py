@@ -9,12 +9,13 @@ import torch
 from joblib import Parallel, delayed
 from torch import nn
 
+from fabinspect.arrays import Array
 from fabinspect.progress import track
 from fabinspect_training.film.paper import regressors
 from fabinspect_training.film.paper.features import Features, Standardise
 from fabinspect_training.film.paper.options import PaperOptions
 from fabinspect_training.film.paper.scores import layer_rmse_nm
-from fabinspect_training.film.paper.spectra import Array, Spectra
+from fabinspect_training.film.paper.spectra import Spectra
 
 
 class Trial(NamedTuple):

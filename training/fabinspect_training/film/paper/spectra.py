@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
+from fabinspect_training.film.references import References
 
-Array = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 MIN_REFERENCES = 5
@@ -21,6 +22,12 @@ class Spectra:
     signal: Array  # (spectra, angles, channels, wavelengths): N, C and S, or reflectance alone
     thickness_nm: Array  # (spectra, layers)
     groups: Sequence[str]  # a split keeps each together
+
+    @classmethod
+    def of(cls, references: References) -> "Spectra":
+        signals, wavelength_nm = references.signals, references.wavelength_nm
+        by_angle = signals.reshape(*signals.shape[:2], -1, len(wavelength_nm)).swapaxes(1, 2)
+        return cls(wavelength_nm, by_angle, references.thickness_nm, references.groups)
 
     def __len__(self) -> int:
         return len(self.signal)

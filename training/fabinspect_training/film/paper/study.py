@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
+from fabinspect.arrays import Array
 from fabinspect.progress import track
 from fabinspect_training.film.paper.options import PaperOptions
 from fabinspect_training.film.paper.scores import layer_rmse_nm, r_squared
 from fabinspect_training.film.paper.selection import Trial, cross_validate, fit, predict
-from fabinspect_training.film.paper.spectra import Array, Spectra
+from fabinspect_training.film.paper.spectra import Spectra
 
 CURVE_SHARES = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)  # of the training references
 CURVE_REPEATS = 3

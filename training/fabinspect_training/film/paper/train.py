@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from torch import nn
 
+from fabinspect.arrays import Array
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_torch
 from fabinspect_training.film.paper.options import PaperOptions
 from fabinspect_training.film.paper.outliers import Simulate, fit_detectors
 from fabinspect_training.film.paper.scores import layer_rmse_nm
 from fabinspect_training.film.paper.selection import cross_validate, fit, predict
-from fabinspect_training.film.paper.spectra import Array, Spectra
+from fabinspect_training.film.paper.spectra import Spectra
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Optics
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.stack import Stack
 
 ROWS = 64  # of a spectrum: enough to tell the entries apart
 ENTRIES_A_FRINGE = 8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.fit import Fit, Prior, solve
 
 # What even a good model misses, in rms. It is smooth, so a spectrum holds only a few independent

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.bundle import Bundle
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
 from fabinspect.inspectors.film.few.library import Library, Space, features, scattered_rows
 from fabinspect.inspectors.film.few.noise import MODEL_ERROR, Solution, noise_of
 from fabinspect.inspectors.film.fit import Prior, fit, solve
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.rows import Resampling
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.usual import Usual
 
 STEPS, TOLERANCE = 30, 0.5  # the cost of a good fit is about 10

@@ -1,1 +1,1 @@
-"""The compiled optics: what a stack reflects, and what an instrument makes of it."""
+"""The forward model: what a stack reflects, and what an instrument makes of it."""

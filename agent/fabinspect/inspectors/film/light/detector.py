@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.light.simd import FAST, inlined
 
 FWHM_IN_SIGMAS = 2 * math.sqrt(2 * math.log(2))

@@ -14,7 +14,7 @@ import math
 import numpy as np
 from numba import njit
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.light.simd import BLOCK, FAST, dot, exp, get, inlined, inverse, put, sqrt
 
 # Where each complex quantity starts in a row of working memory. Those of p light are P further on.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 
 BLOCK = 32  # points that go through the kernel together
 FAST: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "nogil": True}

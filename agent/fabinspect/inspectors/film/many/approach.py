@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.few.library import scattered_rows
 from fabinspect.inspectors.film.fit import Prior, fit
+from fabinspect.inspectors.film.light.optics import Grid, Optics
 from fabinspect.inspectors.film.many.artefacts import Measurement
-from fabinspect.inspectors.film.optics import Grid, Optics
 
 SCAN_STEPS_A_FRINGE = 12
 # At each stage: the share of the longest wavelength down to which rows count, and their assumed noise.

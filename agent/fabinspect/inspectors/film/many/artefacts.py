@@ -4,9 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Grid, Optics
-from fabinspect.inspectors.film.stack import Stack
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 
 
 class Artefact(IntEnum):

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
-from fabinspect.inspectors.film.optics import Grid
+from fabinspect.inspectors.film.light.optics import Grid
 from fabinspect.inspectors.film.rows import Resampling
 from fabinspect.inspectors.film.settings import Settings
 from fabinspect.inspectors.film.usual import Usual

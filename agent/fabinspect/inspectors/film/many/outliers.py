@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 
 JUMP_NM = 4.0  # the standard deviation of an outlier
 # The log of the Bayes factor. It is about 4.5 sigma, which one stack of 200 usual layers in 700 reaches.

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.bundle import Bundle
-from fabinspect.inspectors.film.arrays import Array
 from fabinspect.inspectors.film.estimate import Estimate
 from fabinspect.inspectors.film.fit import Fit, Prior, fit, invert
+from fabinspect.inspectors.film.light.optics import Grid
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.many.approach import approach
 from fabinspect.inspectors.film.many.artefacts import Measurement
 from fabinspect.inspectors.film.many.network import NetworkInput
 from fabinspect.inspectors.film.many.outliers import JUMP_NM, MIN_EVIDENCE, Jumps
-from fabinspect.inspectors.film.optics import Grid
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect.inspectors.film.usual import Usual
 
 STEPS, TOLERANCE = 4, 10

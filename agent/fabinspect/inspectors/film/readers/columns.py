@@ -6,26 +6,25 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fabinspect.errors import InputError
+from fabinspect.arrays import Array
+from fabinspect.errors import InputError, located
 from fabinspect.inspectors.film.reading import FORMS, ImpossibleValueError, Spectrum, checked_peak
 from fabinspect.strict import validate
 from fabinspect.tables import Table, listed
 
-Values = NDArray[np.float64]
-Conversion = Callable[[Values], Values]
+Conversion = Callable[[Array], Array]
 
 HC_EV_NM = 1239.84198433  # Planck's constant times the speed of light, exact in the SI
 COSINE_MARGIN = 0.1  # how far noise may take a measured cosine past 1
 ANGLE_APART_NM = 1e6  # a degree, so that wavelength and angle sort as one number
 
 
-def _unchanged(values: Values) -> Values:
+def _unchanged(values: Array) -> Array:
     return values
 
 
-def _from_cosine(cosine: Values) -> Values:
+def _from_cosine(cosine: Array) -> Array:
     return np.degrees(np.arccos(np.where(abs(cosine) <= 1 + COSINE_MARGIN, cosine.clip(-1, 1), np.nan)))
 
 
@@ -56,6 +55,7 @@ SPELLINGS = (
     Spelling("delta_deg", "cos_?del(ta)?", {"": _from_cosine}),
     *(Spelling(field, field.lower(), {"": _unchanged}) for field in "NCS"),
     Spelling("reflectance", "reflectance|reflectivity|r", {"": _unchanged, "percent|pct": lambda r: r / 100}),
+    Spelling("reflectance", "percent_r", {"": lambda r: r / 100}),
 )
 _NAMES = [
     (re.compile(rf"({name})(_(?P<angle>\d+(_\d+)?)(_deg)?)??(^|_|$)({unit})"), field, convert)
@@ -83,7 +83,8 @@ def understand(name: str) -> Column | None:
     return None
 
 
-def spectrum_in(table: Table) -> Spectrum:
+def spectrum_in(table: Table, angle_deg: float | None = None) -> Spectrum:
+    """`angle_deg` serves if the table has none."""
     columns = _columns_to_read(table)
     if not len(table):
         raise InputError(f"{table.source} has no rows of data")
@@ -93,18 +94,23 @@ def spectrum_in(table: Table) -> Spectrum:
         raise InputError(f"{table.source}: every angle needs the same columns")
     fields: dict[str, Any] = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     _refuse_repeats(table, fields["wavelength_nm"], fields.get("angle_deg", 0))
+    fields.setdefault("angle_deg", angle_deg)
     fields["delta_folded"] = any(column.convert is _from_cosine for column in columns.values()) or (
         "delta_folded" in table.columns and bool(table.numbers("delta_folded").any())
     )
-    try:
+    with located(table.source):
         return validate(Spectrum, fields)
-    except InputError as error:
-        raise InputError(f"{table.source}: {error}") from None
 
 
 def _columns_to_read(table: Table) -> Columns:
     """Of several forms, the first; of two columns for one field, the one that needs no conversion."""
     known = sorted(filter(None, map(understand, table.columns)), key=lambda c: c.convert is _unchanged)
+    if (
+        table.columns
+        and table.columns[0].endswith("_nm")
+        and all(column.field != "wavelength_nm" for column in known)
+    ):
+        known.append(Column(table.columns[0], "wavelength_nm", _unchanged, None))  # in any language
     fields = {column.field for column in known}
     form = next((form for form in FORMS if fields.issuperset(form)), None)
     if form is None or "wavelength_nm" not in fields:
@@ -115,13 +121,13 @@ def _columns_to_read(table: Table) -> Columns:
     return {(c.field, c.angle_deg): c for c in known if c.field in ("wavelength_nm", "angle_deg", *form)}
 
 
-def _block(table: Table, columns: Columns, angle_deg: float | None) -> dict[str, Values]:
+def _block(table: Table, columns: Columns, angle_deg: float | None) -> dict[str, Array]:
     """The fields at one angle named in the header."""
     fields = {c.field: _values(table, c) for c in columns.values() if c.angle_deg in (None, angle_deg)}
     return fields if angle_deg is None else fields | {"angle_deg": np.full(len(table), angle_deg)}
 
 
-def _values(table: Table, column: Column) -> Values:
+def _values(table: Table, column: Column) -> Array:
     numbers = table.numbers(column.name)
     with np.errstate(all="ignore"):
         values = column.convert(numbers)
@@ -135,7 +141,7 @@ def _values(table: Table, column: Column) -> Values:
     return values
 
 
-def _refuse_repeats(table: Table, wavelength_nm: Values, angle_deg: Values) -> None:
+def _refuse_repeats(table: Table, wavelength_nm: Array, angle_deg: Array) -> None:
     """Sites stacked in one file would be fitted as one film. Overlapping detectors repeat few rows."""
     distinct = 1 + np.count_nonzero(np.diff(np.sort(wavelength_nm + ANGLE_APART_NM * angle_deg)))
     if distinct <= len(wavelength_nm) / 2:

@@ -1,17 +1,23 @@
 """Tables with named columns, and a spectrometer's two bare columns of wavelength and reflectance."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from fabinspect.errors import InputError
 from fabinspect.inspectors.film.readers.columns import understand
-from fabinspect.tables import Table
+from fabinspect.tables import Table, column_key
 from fabinspect.tables.header import find_table
 from fabinspect.tables.numerals import is_number
 from fabinspect.tables.table import make_table
 from fabinspect.tables.text import cells_of, opening, separator_of
 
 BARE_COLUMNS = ("wavelength_nm", "reflectance")
+
+_FOOTER = re.compile(r"\W*+end\b\D*", re.IGNORECASE)  # such as `>>>>>End Spectral Data<<<<<`
+_SETTING = re.compile(r"(?P<name>\D++)(?P<value>\d++(?:[.,]\d++)?)\s*+(°|deg\w*+)?\W*+", re.IGNORECASE)
 
 
 def read(path: Path, lines: Sequence[str]) -> Table:
@@ -27,6 +33,19 @@ def read(path: Path, lines: Sequence[str]) -> Table:
             "such as wavelength_nm,angle_deg,psi_deg,delta_deg"
         )
     return make_table(path, BARE_COLUMNS, lines, separator, start)
+
+
+def without_footer(lines: list[str]) -> list[str]:
+    last = next(i for i in reversed(range(len(lines))) if lines[i].strip())
+    return lines[:last] if last and _FOOTER.fullmatch(lines[last]) else lines
+
+
+def angle_in(titles: Sequence[str]) -> float | None:
+    """From a line above the table, such as `Angle of incidence: 70` or `AOI,70`."""
+    for setting in filter(None, map(_SETTING.fullmatch, titles)):
+        if (column := understand(column_key(setting["name"]))) and column.field == "angle_deg":
+            return float(column.convert(np.array(float(setting["value"].replace(",", ".")))))
+    return None
 
 
 def _named(path: Path, lines: Sequence[str]) -> Table:

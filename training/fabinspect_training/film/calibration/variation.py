@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Grid
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.many.artefacts import Artefact, Measurement
-from fabinspect.inspectors.film.optics import Grid
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect_training.film.calibration.spread import Spread
 from fabinspect_training.film.recipe import Process
 

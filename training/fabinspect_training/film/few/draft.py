@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect_training.draft import Draft
 from fabinspect_training.film.calibration.rounds import calibrate
+from fabinspect_training.film.calibration.variation import Variation
 from fabinspect_training.film.constants.terms import (
     Term,
     calibration_terms,
@@ -15,9 +16,8 @@ from fabinspect_training.film.constants.terms import (
     varying_terms,
 )
 from fabinspect_training.film.design import Design
-from fabinspect_training.film.nearest import nearest_network
+from fabinspect_training.film.few.nearest import nearest_network
 from fabinspect_training.film.references import References
-from fabinspect_training.film.variation import Variation
 
 METHOD = "the nearest of a library of simulated spectra, refined by a physical fit"
 INDEX_SIGMAS, LEAST_INDEX = 3, 0.01  # the room for a calibrated index to move in
@@ -28,11 +28,13 @@ LEAST_SPREAD = 0.005  # of a thickness
 def few_layer_draft(design: Design, references: References | None) -> Draft:
     recipe, constants = design.recipe, design.constants
     fitted = list(fitted_terms(recipe, constants))
-    notes = (
-        []
-        if recipe.refine
-        else ["refine = false is for many layers: a few are always fitted, which is as fast."]
-    )
+    notes = []
+    if not recipe.refine:
+        notes.append("refine = false is for many layers: a few are always fitted, which is as fast.")
+    if not any(layer.limits_nm for layer in design.settings.layers):
+        notes.append(
+            "No layer has limits_nm, so no thickness can fail: add them to judge as well as measure."
+        )
     arrays: dict[str, Array] = {}
     if references is None:
         stack = design.stack([*fitted, *held_terms(recipe, constants)])

@@ -2,27 +2,32 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.bundle.network import Network
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.fit import invert
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.light.optics import Grid, Optics
 from fabinspect.inspectors.film.settings import Settings
 from fabinspect_training.draft import Draft, Graph
 from fabinspect_training.film.calibration.rounds import calibrate
+from fabinspect_training.film.calibration.variation import Variation, from_recipe
 from fabinspect_training.film.constants.terms import calibration_terms, varying_terms
 from fabinspect_training.film.design import Design
+from fabinspect_training.film.many.regression import Simulations, as_input, guard_network, regression_network
 from fabinspect_training.film.references import References
-from fabinspect_training.film.regression import Simulations, as_input, guard_network, regression_network
-from fabinspect_training.film.variation import Variation, from_recipe
 
 # Simulations, components, gates and rank: a start for the fit needs fewer than a network that stands alone.
 AS_A_START, ALONE = (8000, 160, 8, 320), (20_000, 256, 8, 192)
 GUARD_SIMULATIONS = 3000
 
-Parts = tuple[Settings, dict[str, Graph], dict[str, Array], str]  # and the method, in words
+
+class Parts(NamedTuple):
+    settings: Settings
+    graphs: dict[str, Graph]
+    arrays: dict[str, Array]
+    method: str  # in words
 
 
 def many_layer_draft(design: Design, references: References | None) -> Draft:
@@ -64,7 +69,7 @@ def _refined(
     count, *shape = AS_A_START
     graphs = {"model": regression_network(_simulate(design, variation, grid, count), *shape)}
     method = "a regression on simulated spectra, refined by a physical fit under the process's prior"
-    return settings, graphs, {"artefacts": variation.artefacts, "noise": variation.noise}, method
+    return Parts(settings, graphs, {"artefacts": variation.artefacts, "noise": variation.noise}, method)
 
 
 def _unrefined(
@@ -73,7 +78,7 @@ def _unrefined(
     count, *shape = ALONE
     learned, held = _simulate(design, variation, grid, count).split()
     graph, layers = regression_network(learned, *shape), len(variation.stack.unknown)
-    [predicted] = Network(graph.model.SerializeToString(), "cpu")(held.signals)
+    [predicted] = graph.network()(held.signals)
     pulls = invert(variation.covariance)[:layers]
     usual_pulls = ((predicted - variation.mean) @ pulls.T).std(axis=0)
     arrays = {
@@ -81,7 +86,7 @@ def _unrefined(
         "jump_scores": (pulls / usual_pulls[:, np.newaxis]).astype("f4"),
     }
     graphs = {"model": graph, "guard": _guard(learned, held, references)}
-    return settings, graphs, arrays, "a regression on simulated spectra, unrefined"
+    return Parts(settings, graphs, arrays, "a regression on simulated spectra, unrefined")
 
 
 def _paper(
@@ -93,18 +98,24 @@ def _paper(
 
     assert references
     recipe, layers = design.recipe, len(variation.stack.unknown)
-    spectra = Spectra(references.wavelength_nm, references.signal, references.thickness_nm, references.groups)
+    spectra = Spectra.of(references)
     model = train_paper(recipe.paper, spectra, ideal_simulator(design, references), recipe.seed)
     learned, held = _simulate(design, variation, grid, GUARD_SIMULATIONS).split()
     graphs = {"model": model.graph, "guard": _guard(learned, held, references)}
     covariance = variation.covariance[:layers, :layers] + np.diag(model.sigma_nm**2)
     arrays = {"mean": model.mean_nm, "covariance": covariance.astype("f4"), "sigma_nm": model.sigma_nm}
-    return settings.model_copy(update={"outlier_nm": model.outlier_nm or 0}), graphs, arrays, model.card
+    return Parts(
+        settings.model_copy(update={"outlier_nm": model.outlier_nm or 0}), graphs, arrays, model.card
+    )
 
 
 def ideal_simulator(design: Design, references: References) -> partial[Array]:
     """From thicknesses[stack, layer] to signals[stack, angle, channel, wavelength], uncalibrated."""
-    return partial(_ideal, Optics(design.stack(), references.grid), references.signal.shape[1:])
+    return partial(
+        _ideal,
+        Optics(design.stack(), references.grid),
+        (len(design.settings.angles_deg), references.grid.channels, len(references.wavelength_nm)),
+    )
 
 
 def _ideal(optics: Optics, shape: tuple[int, ...], thickness_nm: Array) -> Array:

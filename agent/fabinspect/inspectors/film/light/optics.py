@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.light import kernel
 from fabinspect.inspectors.film.light.detector import Passband, detect
 from fabinspect.inspectors.film.light.simd import BLOCK
+from fabinspect.inspectors.film.light.stack import Stack, mixed
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.stack import Stack, mixed
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.settings import Imperfections, Settings
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fabinspect.inspectors.film.arrays import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.film.few.library import ROWS, Library, Space, scattered_rows
-from fabinspect.inspectors.film.optics import Grid, Optics
+from fabinspect.inspectors.film.light.optics import Grid, Optics
+from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.settings import Settings
-from fabinspect.inspectors.film.stack import Stack
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_text
 

@@ -1,18 +1,18 @@
 """The networks for many layers, learned from simulations of the calibrated process."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import linalg
 
-from fabinspect.inspectors.film.arrays import Array
-from fabinspect.inspectors.film.optics import Grid
-from fabinspect.progress import track
+from fabinspect.arrays import Array
+from fabinspect.inspectors.film.light.optics import Grid
+from fabinspect.parallel import in_parallel
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_text
-from fabinspect_training.film.variation import Variation
+from fabinspect_training.film.calibration.variation import Variation
 
 BATCH = 200
 HELD_OUT = 0.08
@@ -32,8 +32,8 @@ class Simulations:
     @classmethod
     def draw(cls, variation: Variation, grid: Grid, count: int, seed: int) -> Self:
         root = np.linalg.cholesky(variation.covariance)
-        tasks = [delayed(_batch)(variation, grid, root, (seed, batch)) for batch in range(-(-count // BATCH))]
-        batches = track(Parallel(return_as="generator")(tasks), "Simulating wafers", len(tasks))
+        seeds = [(seed, batch) for batch in range(-(-count // BATCH))]
+        batches = in_parallel(partial(_batch, variation, grid, root), seeds, "Simulating wafers")
         x, signals = map(np.concatenate, zip(*batches, strict=True))
         return cls(x, signals, np.resize(variation.noise, signals.shape[1]).astype("f4"), root)
 

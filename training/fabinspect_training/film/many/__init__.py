@@ -1,0 +1,1 @@
+"""Models for many unknown layers."""
