@@ -14,9 +14,9 @@ from tests.toy.reading import Toy
 
 
 def drain(spool):
-    while entry := spool.oldest(0):
-        yield entry.details, [data_of(reading) for reading in entry.readings()]
-        spool.remove(entry)
+    while parcel := spool.oldest(0):
+        yield parcel.details, [data_of(reading) for reading in parcel.readings()]
+        spool.remove(parcel)
 
 
 def test_order_numbers_and_details_outlast_a_restart(tmp_path):
@@ -81,7 +81,7 @@ def test_a_crash_in_mid_scan_leaves_only_what_was_whole(tmp_path):
     program = f"""
 import os
 from fabinspect.client import Spool
-from fabinspect.client.spool import Recorded
+from fabinspect.client.parcel import Recorded
 spool = Spool({str(tmp_path)!r})
 spool.put(Recorded(value=1), id="whole")
 spool.put(Recorded(value=n) if n < 5 else os._exit(9) for n in range(9))

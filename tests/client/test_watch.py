@@ -1,20 +1,26 @@
 """Which files are taken, with no broker and on a clock that the test moves."""
 
+import errno
 import os
 import shutil
 import time
 from pathlib import PurePath
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import tifffile
 
 from fabinspect.client import Spool
-from fabinspect.client.watch import folder as folder_module
-from fabinspect.client.watch import writers
-from fabinspect.client.watch.collector import Collector, play_copy
+from fabinspect.client.watch import lookout, settling, writers
+from fabinspect.client.watch.collector import Collector
+from fabinspect.client.watch.copies import play_copy
+from fabinspect.client.watch.describing import Describer
 from fabinspect.client.watch.folder import Folder
-from fabinspect.client.watch.names import Pattern
+from fabinspect.client.watch.lookout import Lookout
+from fabinspect.client.watch.names import Pattern, Selection
 from fabinspect.errors import InputError
+from tests.system.rig import eventually
 
 SETTLE_S = 5
 
@@ -24,28 +30,30 @@ class Watch:
         self.root, self.spool, self.now = root, spool, 0
         self.restart()
 
-    def restart(self, **options):
-        self.folder = Folder(self.root, SETTLE_S)
-        self.collector = Collector(self.folder, self.spool, {}, **options)
+    def restart(self, pattern=None, only=(), companions=()):
+        self.folder = Folder(self.root)
+        describer = Describer(self.folder.root, pattern, {})
+        self.collector = Collector(self.folder, self.spool, SETTLE_S, Selection(only, companions), describer)
 
     def collect(self, seconds=SETTLE_S + 1):
         for passed in (0, seconds):
             self.now += passed
-            self.folder.look()
-            self.collector.collect()
+            self.collector.notice(self.folder.sweep())
+            while not self.collector.collect():
+                pass
 
     def sent(self, seconds=SETTLE_S + 1):
         """The name and text of each file that is taken in that time."""
         self.collect(seconds)
         self.details, files = [], []
-        while entry := self.spool.oldest(0):
-            self.details.append(entry.details)
+        while parcel := self.spool.oldest(0):
+            self.details.append(parcel.details)
             try:
-                [text] = play_copy(entry, lambda path: [path.read_text()])
+                [text] = play_copy(parcel, lambda path: [path.read_text("latin-1")])
             except InputError as error:
                 text = str(error)
-            files.append((entry.details["id"].rpartition("@")[0], text))
-            self.spool.remove(entry)
+            files.append((parcel.details["id"].rpartition("@")[0], text))
+            self.spool.remove(parcel)
         return files
 
 
@@ -54,7 +62,7 @@ def watch(tmp_path, monkeypatch):
     (tmp_path / "in").mkdir()
     with Spool(tmp_path / "spool", max_gb=0.003) as spool:
         watching = Watch(tmp_path / "in", spool)
-        monkeypatch.setattr(folder_module, "time", SimpleNamespace(monotonic=lambda: watching.now))
+        monkeypatch.setattr(settling, "time", SimpleNamespace(monotonic=lambda: watching.now))
         yield watching
 
 
@@ -75,6 +83,105 @@ def test_a_file_that_is_held_open_waits_however_long_the_pause(watch):
 
     with (watch.root / "f").open():
         assert watch.sent() == [("f", "a\nb\n")]
+
+
+def add(file, text, *, at_s):
+    with file.open("a") as opened:
+        opened.write(text)
+    os.utime(file, (at_s, at_s))
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_the_result_of_a_first_piece_is_withdrawn_at_once_and_such_pauses_are_outlasted(watch, restarts):
+    watch.restart(Pattern("{lot}_{wafer}"))
+    add(watch.root / "0012_07", "a", at_s=100)
+    assert watch.sent() == [("0012_07", "a")]
+    first_id = watch.details[0]["id"]
+    if restarts:
+        watch.restart(Pattern("{lot}_{wafer}"))
+
+    add(watch.root / "0012_07", "b", at_s=108)
+    [(_, reason)], [withdrawal] = watch.sent(0), watch.details
+    add(watch.root / "0012_07", "c", at_s=109)
+
+    assert "does not count, since the file grew 8.0 s later" in reason
+    assert (withdrawal["lot"], withdrawal["wafer"]) == ("0012", "07")
+    assert withdrawal["id"] != first_id
+    add(watch.root / "0012_08", "d", at_s=200)
+    assert not watch.sent(15)
+    add(watch.root / "0012_08", "e", at_s=215)
+    assert watch.sent(17) == [("0012_07", "abc"), ("0012_08", "de")]
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_a_result_does_not_stand_for_a_file_that_changes_and_then_goes(watch, mode):
+    (watch.root / "f").write_text("a")
+    watch.sent()
+    with (watch.root / "f").open(mode) as file:
+        file.write("bc")
+    watch.collect(1)
+    (watch.root / "f").unlink()
+
+    [(_, reason)] = watch.sent()
+    assert "does not count" in reason
+
+
+def test_pages_added_to_a_tiff_withdraw_its_result_and_a_longer_scan_in_its_place_does_not(watch):
+    file, pages = watch.root / "scan.tif", np.random.default_rng(0).integers(0, 255, (12, 40, 40), "u1")
+
+    def write(pages):
+        for page in pages:
+            tifffile.imwrite(file, page, append=True)
+        return [text[:2] for _, text in watch.sent(1000)]
+
+    assert write(pages[:3]) == ["II"]
+    assert write(pages[3:5]) == ["th", "II"]  # the earlier result does not count
+    file.unlink()
+    assert write(pages[5:]) == ["II"]
+
+
+def test_an_edit_days_later_does_not_make_every_file_wait(watch):
+    add(watch.root / "f", "a", at_s=0)
+    watch.sent()
+    add(watch.root / "f", "b", at_s=10**6)
+
+    assert watch.sent()[-1] == ("f", "ab")
+
+
+def test_a_file_that_goes_before_its_turn_is_named_unless_it_was_renamed(watch, caplog):
+    for name in ["lost", "moved"]:
+        (watch.root / name).write_text(name)
+    watch.collect(1)
+    (watch.root / "lost").unlink()
+    (watch.root / "moved").rename(watch.root / "here")
+
+    assert watch.sent() == [("here", "moved")]
+    assert caplog.messages == [f"files that went before they could be taken: 1, such as {watch.root}/lost"]
+
+
+def test_events_alone_bring_news_of_what_a_sweep_would_find(tmp_path, monkeypatch):
+    monkeypatch.setattr(lookout, "SHORTEST_REST_S", 10**6)
+    monkeypatch.setattr(lookout, "LONGEST_REST_S", 10**6)
+    heard = set()
+    with Lookout(Folder(tmp_path, [tmp_path / "spool"])) as watching:
+        for name in [".hidden/a", "spool/a", "a.tmp", "b.tmp", "new/deep/a"]:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text("1")
+        (tmp_path / "b.tmp").rename(tmp_path / "b")
+        eventually(lambda: heard.update(watching.news(1)) or len(heard) >= 2)
+
+    assert heard == {str(tmp_path / "new/deep/a"), str(tmp_path / "b")}
+
+
+def test_sweeps_alone_do_where_there_are_no_events(tmp_path, monkeypatch, caplog):
+    def refuse(_):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setattr(lookout.Observer, "start", refuse)
+    with Lookout(Folder(tmp_path)) as watching:
+        (tmp_path / "a").write_text("1")
+        assert str(tmp_path / "a") in eventually(lambda: watching.news(1))
+    assert "only swept" in caplog.text
 
 
 def test_a_writer_is_found_without_a_lease_too(tmp_path):
@@ -149,7 +256,7 @@ def test_a_file_may_be_overwritten_or_deleted_while_the_agent_is_away(watch):
 
 def test_files_wait_their_turn_while_the_spool_is_full(watch, caplog):
     for second, name in enumerate("cba"):
-        (watch.root / name).write_text(name * 900_000)
+        (watch.root / name).write_text(name * 1_200_000)
         os.utime(watch.root / name, (second, second))
 
     assert [name for name, _ in watch.sent()] == ["c", "b"]
@@ -160,7 +267,7 @@ def test_files_wait_their_turn_while_the_spool_is_full(watch, caplog):
 
 
 def test_a_companion_goes_with_its_file(watch):
-    watch.restart(companions=[".stage.csv"])
+    watch.restart(companions=(".stage.csv",))
     (watch.root / "a.tif").write_text("frames")
     with (watch.root / "a.stage.csv").open("w"):
         assert not watch.sent()

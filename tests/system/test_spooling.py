@@ -91,6 +91,13 @@ def test_a_scan_that_stalled_is_sent_anew_and_a_lost_one_is_missed(
     assert "measurement 2 " in bystander.wait("alarm", cause="gap")["reason"]
 
 
+async def test_a_list_plays_as_a_generator_does_and_an_empty_one_is_invalid(new_agent, broker, toy):
+    new_agent({"t": toy}).start()
+    async with broker.client("t") as client:
+        assert (await client.play([Toy(value=1), Toy(value=2)])).findings["total"] == 3
+        assert (await client.play([])).reason == "the tool gave no reading"
+
+
 def test_with_no_options_a_file_in_four_parts_gives_one_result(new_agent, bystander, toy, inbox, start_watch):
     watch = start_watch(new_agent({"t": toy}).start(), "t")
     for _ in range(4):
@@ -105,6 +112,37 @@ def test_with_no_options_a_file_in_four_parts_gives_one_result(new_agent, bystan
     assert watch.wait(PATIENCE_S) == 0
     assert bystander.wait("result") == result
     assert len(bystander.heard("result")) == 1
+
+
+def test_a_pass_for_the_first_piece_of_a_file_is_not_the_last_word(
+    new_agent, bystander, toy, inbox, start_watch
+):
+    watch = start_watch(new_agent({"t": toy}).start(), "t", "--settle", "0.1", "--pattern", "{lot}_{wafer}")
+    (inbox / "0012_07").write_text("60\n")
+    piece = printed(watch)
+    with (inbox / "0012_07").open("a") as file:
+        file.write("60\n")
+
+    assert [r["verdict"] for r in (piece, printed(watch), printed(watch))] == ["pass", "invalid", "fail"]
+    assert "does not count" in bystander.wait("alarm", lot="0012", wafer="07", cause="input")["reason"]
+
+
+def test_send_names_its_files_and_keeps_slips_off_the_line(new_agent, bystander, toy, inbox):
+    agent = new_agent({"t": toy, "sem": "die-to-die"}).start()
+    (inbox / "W07.txt").write_text("1")
+    send = ["send", agent.config, "t", "--json", "--lot", "0012", "--pattern", "W{wafer}.txt"]
+
+    misnamed = fabinspect(*send, inbox / "W07.txt", agent.config)
+    sent = fabinspect(*send, inbox / "W08.txt", inbox / "W07.txt")
+    unpaired = [fabinspect(command, agent.config, "sem", inbox) for command in ("send", "watch")]
+
+    assert (misnamed.returncode, misnamed.stdout, sent.returncode) == (2, "", 2)
+    assert "agent.toml: its name does not fit" in misnamed.stderr
+    assert all(run.returncode == 2 and "needs a reference" in run.stderr for run in unpaired)
+    bystander.wait("result")
+    [result] = bystander.heard("result")
+    assert (result["id"][:8], result["lot"], result["wafer"]) == ("W07.txt@", "0012", "07")
+    assert not bystander.heard("alarm")
 
 
 def test_nothing_repeats_after_a_kill_or_a_dropped_share(new_agent, bystander, toy, inbox, start_watch):

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,10 @@ def send(
     lot: Annotated[str | None, typer.Option(help="The lot of all these files.")] = None,
     wafer: Annotated[str | None, typer.Option(help="The wafer of all these files.")] = None,
     site: Annotated[str | None, typer.Option(metavar="X,Y", help="Their site on the wafer, in mm.")] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(metavar="'{lot}_{wafer}_*.csv'", help="Take lot, wafer, x_mm and y_mm from each name."),
+    ] = None,
     reference: shell.Reference = None,
     layer: shell.Layer = None,
     cell: shell.Cell = None,
@@ -27,33 +32,52 @@ def send(
     Ends with 0 if all pass, 1 if any is fail, review or incomplete, and 2 if any is invalid or
     nobody answers.
     """
-    from fabinspect.cli.opening import bundle_in_service
+    import uuid
+    from datetime import UTC, datetime
+
+    from fabinspect.cli.playing import Player
     from fabinspect.cli.printing import printing
     from fabinspect.cli.running import run_async
     from fabinspect.client import ToolClient
-    from fabinspect.errors import InputError
-    from fabinspect.inspectors import kind_named
+    from fabinspect.client.upload import stamp
+    from fabinspect.client.watch.names import Pattern, id_of
+    from fabinspect.errors import InputError, located
+    from fabinspect.inspection import Outcome
     from fabinspect.protocol.envelope import Details, Point
+    from fabinspect.protocol.replies import Result
     from fabinspect.service.config import Config
 
     settings = Config.read(config)
-    bundle = bundle_in_service(settings, tool)
-    kind = kind_named(bundle.manifest.kind)
-    options = shell.given(reference=reference, layer=layer, cell=cell, region=region)
-    details = Details(lot=lot, wafer=wafer, max_seconds=max_seconds)
+    player = Player(settings, tool, reference, layer=layer, cell=cell, region=region)
+    names = Pattern(pattern) if pattern else None
+    given = Details(lot=lot, wafer=wafer, max_seconds=max_seconds)
     if site is not None:
         try:
             x_mm, y_mm = map(float, site.split(","))
-            details["site"] = Point(x_mm=x_mm, y_mm=y_mm)
+            given["site"] = Point(x_mm=x_mm, y_mm=y_mm)
         except ValueError:
             raise InputError(f"--site must be X,Y in mm, such as 12.5,-40, not {site!r}") from None
 
-    async def play_all() -> None:
+    def describe(file: Path) -> Details:
+        with located(str(file)):
+            named = names.details(file.absolute()) if names else {}
+        return given | named | Details(id=id_of(Path(file.name), uuid.uuid4().hex))
+
+    def unsent(file: Path, details: Details) -> Result | None:
+        """A slip of the keyboard is no cause for an alarm on the line."""
+        if file.exists() and not file.is_dir():
+            return None
+        outcome = Outcome.invalid(f"{file}: No such file, so nothing was sent")
+        return Result.of(outcome, stamp(details), tool, player.bundle, datetime.now(UTC))
+
+    async def send_all() -> None:
+        described = list(map(describe, files))  # a name that does not fit is refused before any is sent
         async with ToolClient(settings.broker, tool, patience_s=timeout) as client:
-            for file in files:
-                playback = kind.play(file, bundle, options)
-                result = await client.play(playback, on_progress=printer.advance, **details)
+            for file, details in zip(files, described, strict=True):
+                result = unsent(file, details) or await client.play(
+                    player.play(file), on_progress=printer.advance, in_thread=False, **details
+                )
                 printer.show(result, file)
 
     with printing(len(files), as_json) as printer:
-        run_async(play_all())
+        run_async(send_all())

@@ -5,10 +5,6 @@ import typer
 
 from fabinspect.cli import shell
 
-POLL_S = 0.25
-LONGEST_REST_S = 10
-REST_PER_LOOK = 4  # a folder so large that a look takes long is given at most a fifth of a core
-
 
 def watch(
     config: shell.Config,
@@ -37,42 +33,35 @@ def watch(
     max_seconds: shell.MaxSeconds = None,
 ) -> None:
     """Send each whole file in a folder to a running agent, once, until SIGTERM or Ctrl-C."""
-    import logging
     import signal
     import threading
-    import time
     from functools import partial
 
-    from fabinspect.cli.opening import bundle_in_service
+    from fabinspect.cli.playing import Player
     from fabinspect.cli.printing import describe
     from fabinspect.client import Courier, Spool
-    from fabinspect.client.upload import stamp
-    from fabinspect.client.watch.collector import Collector, play_copy
+    from fabinspect.client.watch.collector import Collector
+    from fabinspect.client.watch.copies import play_copy
+    from fabinspect.client.watch.describing import Describer
     from fabinspect.client.watch.folder import Folder
-    from fabinspect.client.watch.names import Pattern
+    from fabinspect.client.watch.names import Pattern, Selection
+    from fabinspect.client.watch.watcher import watch_until
     from fabinspect.errors import InputError
-    from fabinspect.inspectors import kind_named
-    from fabinspect.protocol.envelope import Details
     from fabinspect.protocol.replies import Result
     from fabinspect.service import logs
     from fabinspect.service.config import Config
 
     settings = Config.read(config)
-    bundle = bundle_in_service(settings, tool)
-    kind = kind_named(bundle.manifest.kind)
-    options = shell.given(reference=reference, layer=layer, cell=cell, region=region)
-    play = partial(kind.play, bundle=bundle, options=options)
-    details = Details(max_seconds=max_seconds)
-    names = Pattern(pattern) if pattern else None
-    play(folder).close()  # refuses an option of another kind
-    stamp(details)
+    player = Player(settings, tool, reference, layer=layer, cell=cell, region=region)
+    selection = Selection(only or (), getattr(player.kind.files, "COMPANIONS", ()))
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    if reference and not reference.is_file():
-        raise InputError(f"--reference: {reference} is not a file")
     if not spool:
         settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         spool = settings.state_dir / "watch" / tool
+    ours = [config, settings.state_dir, config.parent / settings.tool(tool).model, spool, reference]
+    watched = Folder(folder, list(filter(None, ours)))
+    describer = Describer(watched.root, Pattern(pattern) if pattern else None, {"max_seconds": max_seconds})
     logs.configure(settings.log)
 
     def show(result: Result) -> None:
@@ -86,28 +75,9 @@ def watch(
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    configured = config.parent / settings.tool(tool).model
-    ours = [config, settings.state_dir, configured, spool, *filter(None, [reference])]
-    watched = Folder(folder, settle, ours)
+    play = partial(play_copy, play=player.play)
     with (
         Spool(spool, spool_gb) as waiting,
-        Courier(
-            waiting, settings.broker, tool, on_result=show, play=partial(play_copy, play=play)
-        ) as courier,
+        Courier(waiting, settings.broker, tool, on_result=show, play=play) as courier,
     ):
-        collector = Collector(
-            watched,
-            waiting,
-            details,
-            pattern=names,
-            only=only or (),
-            companions=getattr(kind.files, "COMPANIONS", ()),
-        )
-        logging.getLogger(__name__).info("%s: watching %s", tool, folder)
-        while not stop.is_set():
-            courier.check()
-            started = time.monotonic()
-            watched.look()
-            rest_s = max(POLL_S, REST_PER_LOOK * (time.monotonic() - started))
-            collector.collect(stop.is_set)
-            time.sleep(min(rest_s, LONGEST_REST_S))
+        watch_until(stop, Collector(watched, waiting, settle, selection, describer), courier)

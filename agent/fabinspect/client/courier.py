@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from fabinspect.client.spool import Entry, Spool
+from fabinspect.client.parcel import Parcel
+from fabinspect.client.spool import Spool
 from fabinspect.client.tool import ToolClient
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback
@@ -34,7 +35,7 @@ class Courier:
         tool: str,
         *,
         on_result: Callable[[Result], object] = lambda result: None,
-        play: Callable[[Entry], Playback] = Entry.readings,
+        play: Callable[[Parcel], Playback] = Parcel.readings,
     ) -> None:
         """`on_result` runs in the courier's thread. After a crash it may hear the last result again."""
         self._spool, self._broker, self._tool = spool, broker, tool
@@ -95,15 +96,17 @@ class Courier:
         async with ToolClient(self._broker, self._tool, patience_s=math.inf) as client:
             while True:
                 client.check()
-                if entry := await asyncio.to_thread(self._spool.oldest, POLL_S):
-                    await self._carry(client, entry)
-                    self._spool.remove(entry)
+                if parcel := self._spool.oldest(0) or await asyncio.to_thread(self._spool.oldest, POLL_S):
+                    await self._carry(client, parcel)
+                    self._spool.remove(parcel)
 
-    async def _carry(self, client: ToolClient, entry: Entry) -> None:
+    async def _carry(self, client: ToolClient, parcel: Parcel) -> None:
         # If the tool was away for long in mid-scan, the agent has closed that id. The scan is whole here.
         for suffix in ("", *RETRY_SUFFIXES):
-            name = entry.details["id"][: MAX_NAME_LENGTH - len(suffix)] + suffix
-            result = await client.play(self._play(entry), **entry.details | Details(id=name))
+            name = parcel.details["id"][: MAX_NAME_LENGTH - len(suffix)] + suffix
+            result = await client.play(
+                self._play(parcel), in_thread=False, **parcel.details | Details(id=name)
+            )
             try:
                 self._on_result(result)
             except Exception:  # the caller's mistake must not hold up the measurements behind this one

@@ -2,28 +2,24 @@
 
 import contextlib
 import json
-import os
 import shutil
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self, Unpack
+from typing import Self, Unpack
 
 import filelock
-import msgpack
-from pydantic import ConfigDict
 
-from fabinspect.client.upload import data_of, stamp
+from fabinspect.client.parcel import Packing, Parcel
+from fabinspect.client.upload import stamp
 from fabinspect.durable import sync_folder
 from fabinspect.errors import InputError
-from fabinspect.inspection import Playback, Reading
-from fabinspect.protocol.codec import MAX_READING_BYTES, to_msgpack
+from fabinspect.inspection import Reading
 from fabinspect.protocol.envelope import Details
 
 MAX_GB = 10.0
-READINGS_FILE = "readings.msgpack"
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -31,54 +27,14 @@ CREATE TABLE IF NOT EXISTS waiting (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT,
     details TEXT NOT NULL,
     folder TEXT NOT NULL,
-    size INTEGER NOT NULL
+    size INTEGER NOT NULL,
+    note TEXT NOT NULL
 );
 """
 
 
 class SpoolFullError(InputError):
     pass
-
-
-class Recorded(Reading):
-    """A reading of any kind, as it will travel."""
-
-    model_config = ConfigDict(extra="allow")
-
-
-class Entry(NamedTuple):
-    details: Details
-    folder: Path
-    size: int
-
-    def readings(self) -> Playback:
-        try:
-            with (self.folder / READINGS_FILE).open("rb") as file:
-                unpacker = msgpack.Unpacker(file, max_buffer_size=2 * MAX_READING_BYTES)
-                for data in unpacker:
-                    yield Recorded.model_validate(data)
-                if unpacker.tell() != self.size:
-                    raise ValueError("it is cut short")
-        except (OSError, ValueError, msgpack.UnpackException) as error:
-            raise InputError(f"the tool's spool has lost this measurement: {error}") from None
-
-
-class Draft:
-    """The files of a measurement that is not in the spool yet."""
-
-    def __init__(self, folder: Path, check_room: Callable[[int], None]) -> None:
-        self.folder, self._check_room = folder, check_room
-        self.size = 0
-        self.is_kept = False
-
-    def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        with (self.folder / name).open("wb") as file:
-            for chunk in chunks:
-                self.size += len(chunk)
-                self._check_room(self.size)
-                file.write(chunk)
-            file.flush()
-            os.fsync(file.fileno())
 
 
 class Spool:
@@ -122,35 +78,37 @@ class Spool:
         if "sequence" in details:
             raise InputError("a spool numbers its measurements itself: leave out sequence")
         details["measured_at"] = stamp(details).measured_at  # a bad detail is refused before a long scan
-        with self.drafting() as draft:
-            draft.write(READINGS_FILE, map(_pack, [readings] if isinstance(readings, Reading) else readings))
-            if not draft.size:
-                raise InputError("a measurement needs at least one reading")
-            return self.keep(draft, details)
+        with self.packing() as packing:
+            packing.write_readings([readings] if isinstance(readings, Reading) else readings)
+            return self.keep(packing, details)
 
     @contextlib.contextmanager
-    def drafting(self) -> Iterator[Draft]:
-        draft = Draft(Path(tempfile.mkdtemp(dir=self._files)), self.check_room)
+    def packing(self) -> Iterator[Packing]:
+        packing = Packing(Path(tempfile.mkdtemp(dir=self._files)), self.check_room)
         try:
-            yield draft
+            yield packing
         finally:
-            if not draft.is_kept:
-                shutil.rmtree(draft.folder, ignore_errors=True)
+            if not packing.is_kept:
+                shutil.rmtree(packing.folder, ignore_errors=True)
 
     def keep(
-        self, draft: Draft, details: Details, also: Callable[[sqlite3.Connection], object] = lambda db: None
+        self,
+        packing: Packing,
+        details: Details,
+        also: Callable[[sqlite3.Connection], object] = lambda db: None,
     ) -> str:
-        """Give the draft the next number. What `also` writes is committed with it, or not at all."""
+        """Give it the next number. What `also` writes is committed with it, or not at all."""
         envelope = stamp(details)
-        sync_folder(draft.folder)
+        described = envelope.model_dump_json(exclude_defaults=True)
+        sync_folder(packing.folder)
         sync_folder(self._files)
         with self._changed:
             with self.transaction() as db:
-                row = (envelope.model_dump_json(exclude_defaults=True), draft.folder.name, draft.size)
-                db.execute("INSERT INTO waiting VALUES (NULL, ?, ?, ?)", row)
+                row = (described, packing.folder.name, packing.size, packing.note)
+                db.execute("INSERT INTO waiting VALUES (NULL, ?, ?, ?, ?)", row)
                 also(db)
-            draft.is_kept = True
-            self._account(1, draft.size)
+            packing.is_kept = True
+            self._account(1, packing.size)
         return envelope.id
 
     @contextlib.contextmanager
@@ -161,28 +119,28 @@ class Spool:
         except sqlite3.OperationalError as error:
             raise OSError(f"cannot write the spool {self.folder}: {error}") from None
 
-    def oldest(self, timeout_s: float) -> Entry | None:
+    def oldest(self, timeout_s: float) -> Parcel | None:
         """Waits that long for one to come."""
         with self._changed:
             if not self._changed.wait_for(lambda: self._count, timeout_s):
                 return None
-            sequence, details, folder, size = self._db.execute(
+            sequence, details, folder, size, note = self._db.execute(
                 "SELECT * FROM waiting ORDER BY sequence LIMIT 1"
             ).fetchone()
-        entry = Entry(json.loads(details) | {"sequence": sequence}, self._files / folder, size)
-        if entry.folder.exists():
-            return entry
-        self.remove(entry)  # its removal was interrupted
+        parcel = Parcel(json.loads(details) | {"sequence": sequence}, self._files / folder, size, note)
+        if parcel.folder.exists():
+            return parcel
+        self.remove(parcel)  # its removal was interrupted
         return None
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, parcel: Parcel) -> None:
         # The files go first and all at once, which makes room for the commit on a full disk.
         with contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(entry.folder.rename(entry.folder.with_suffix(".done")))
+            shutil.rmtree(parcel.folder.rename(parcel.folder.with_suffix(".done")))
         with self._changed:
             with self.transaction() as db:
-                db.execute("DELETE FROM waiting WHERE sequence = ?", (entry.details["sequence"],))
-            self._account(-1, -entry.size)
+                db.execute("DELETE FROM waiting WHERE sequence = ?", (parcel.details["sequence"],))
+            self._account(-1, -parcel.size)
 
     def wait_until_empty(self, timeout_s: float) -> bool:
         with self._changed:
@@ -198,9 +156,3 @@ class Spool:
     def _account(self, count: int, size: int) -> None:
         self._count, self._size = self._count + count, self._size + size
         self._changed.notify_all()
-
-
-def _pack(reading: Reading) -> bytes:
-    if reading.asks_for_commands:
-        raise InputError("a scan that the agent steers cannot wait in a spool: use ToolClient.play")
-    return to_msgpack(data_of(reading))

@@ -1,159 +1,141 @@
-"""Copying each whole file into the spool, so that the tool may overwrite it while the agent is away."""
+"""Taking each whole file into the spool, once, and withdrawing the result of one that proves unfinished."""
 
-import contextlib
-import hashlib
-import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Unpack
 
-from fabinspect.client.spool import Draft, Entry, Spool, SpoolFullError
-from fabinspect.client.upload import stamp
+from fabinspect.client.parcel import Packing
+from fabinspect.client.spool import Spool, SpoolFullError
 from fabinspect.client.watch import taken
-from fabinspect.client.watch.folder import Folder
-from fabinspect.client.watch.names import Pattern
+from fabinspect.client.watch.copies import UnreadableError, pack_copy, pack_fault
+from fabinspect.client.watch.describing import Describer
+from fabinspect.client.watch.folder import Folder, Version
+from fabinspect.client.watch.names import Selection
+from fabinspect.client.watch.settling import Settling
 from fabinspect.client.watch.taken import Taken
-from fabinspect.errors import InputError
-from fabinspect.inspection import Playback
-from fabinspect.protocol.envelope import Details, printable
 
-CHUNK_BYTES = 2**20
-NAME_IN_ID = 200  # characters; an id has room for 256
-NOTE_FILE = ".note"  # no watched file has a hidden name
+STUCK_RETRY_S = 0.25
 
 log = logging.getLogger(__name__)
 
 
-class UnreadableError(Exception):
-    """The fault of the tool's file, not of the spool's disk."""
-
-
 class Collector:
     def __init__(
-        self,
-        folder: Folder,
-        spool: Spool,
-        details: Details,
-        *,
-        pattern: Pattern | None = None,
-        only: Sequence[str] = (),
-        companions: Sequence[str] = (),
+        self, folder: Folder, spool: Spool, settle_s: float, selection: Selection, describer: Describer
     ) -> None:
-        """`companions` are the suffixes of files that belong to the one whose suffix they replace."""
-        self._folder, self._spool, self._details = folder, spool, details
-        self._pattern, self._only, self._companions = pattern, only, tuple(companions)
+        self.folder, self._spool, self._selection, self._describer = folder, spool, selection, describer
+        self._settling = Settling(folder, settle_s)
+        self._withdrawals: dict[str, tuple[Version, str]] = {}  # what was sent, and why it does not count
         self._is_stuck = False
         with spool.transaction() as db:
             db.executescript(taken.SCHEMA)
 
-    def collect(self, should_stop: Callable[[], bool] = lambda: False) -> None:
-        """Take what was new at the folder's last look and is whole, oldest first."""
-        new = [(s.version.modified_ns, path) for path, s in self._folder.files.items() if not s.is_handled]
+    def notice(self, paths: Iterable[str]) -> None:
+        """Look at what may have changed."""
+        waiting: dict[str, Version] = {}
+        gone: dict[str, Version] = {}
+        for path in dict.fromkeys(paths):
+            before, now = self.folder.files.get(path), self.folder.look(path)
+            if before and not now and path in self._settling:
+                gone[path] = before
+                self._settling.end(path)
+            elif now and (path in self._settling.open if now == before else self._is_news(path, now)):
+                waiting[path] = now
+        self._settling.begin(waiting)
+        renamed = {(version.inode, version.modified_ns) for version in waiting.values()}
+        self._miss({path: v for path, v in gone.items() if (v.inode, v.modified_ns) not in renamed})
+
+    def collect(self) -> float:
+        """Take the next file, if its turn has come. Returns the seconds until there is more to do."""
+        path, left_s = self._settling.first()
         try:
-            for _, path in sorted(new):
-                if should_stop():
-                    return
-                self._folder.files[path].is_handled = not self._is_wanted(path) or self._take(path)
+            self._withdraw()
+            if left_s > 0:
+                return left_s
+            self._take(path)
         except (SpoolFullError, OSError) as error:
             if not self._is_stuck:
-                log.warning("%s; new files stay in %s meanwhile", error, self._folder.root)
+                log.warning("%s; new files stay in %s meanwhile", error, self.folder.root)
             self._is_stuck = True
-        else:
-            self._is_stuck = False
+            return STUCK_RETRY_S
+        self._is_stuck = False
+        return 0
 
-    def _is_wanted(self, path: Path) -> bool:
-        lower = Path(str(path).lower())
-        fits = not self._only or any(lower.match(glob.lower()) for glob in self._only)
-        return fits and not path.name.endswith(self._companions)
-
-    def _take(self, path: Path) -> bool:
-        """False if the file needs another look."""
-        folder, version = self._folder, self._folder.files[path].version
+    def _sent(self, path: str) -> Taken | None:
         with self._spool.transaction() as db:
-            before = taken.at(db, path)
-        if before and before.version == version:
-            return True
-        files = [path, *(file for file in map(path.with_suffix, self._companions) if file in folder.files)]
-        if not all(map(folder.is_whole, files)):
-            return False
-        with self._spool.drafting() as draft:
-            digest, fault = self._copy(files, draft)
-            if not all(map(folder.is_unchanged, files)):  # also if it was the share that failed the read
-                return False
-            if fault and before and before.version.modified_ns == version.modified_ns:
-                return True  # it has had its result, and only its permissions have changed
-            file = Taken(version, digest)
-            with self._spool.transaction() as db:
-                if (digest and before and before.digest == digest) or taken.has(db, file):
-                    taken.note(db, path, file)
-                    return True
-            draft.write(NOTE_FILE, [json.dumps({"path": str(path), "fault": fault}).encode()])
-            self._spool.keep(draft, self._describe(path, file), partial(taken.note, path=path, file=file))
-        if before and before.digest:
-            log.warning("%s changed, so it is measured again; if it was not finished, raise --settle", path)
-        return True
+            return taken.at(db, path)
 
-    def _copy(self, files: list[Path], draft: Draft) -> tuple[bytes, str | None]:
-        """The hash of the content, or why there is none."""
-        size = sum(self._folder.files[file].version.size for file in files) + CHUNK_BYTES  # with its note
-        if size > self._spool.max_bytes:
-            return b"", f"{files[0]} is too large for the spool: raise --spool-gb, then touch it"
-        self._spool.check_room(size)
-        digest = hashlib.sha256()
+    def _is_news(self, path: str, now: Version) -> bool:
+        sent = self._sent(path)
+        if sent and sent.was_a_piece_of(Path(path), now):
+            pause_s = max(0, now.modified_ns - sent.version.modified_ns) / 1e9
+            why = f"grew {pause_s:.1f} s later: it was only its first {sent.version.size:,} bytes"
+            self._withdrawals[path] = sent.version, why
+            self._settling.outlast(pause_s)
+        return not (sent and sent.version == now)
+
+    def _miss(self, gone: dict[str, Version]) -> None:
+        """Files that went while they waited."""
+        missed = []
+        for path, last in gone.items():
+            if (sent := self._sent(path)) and sent.digest and sent.version.size != last.size:
+                self._withdrawals.setdefault(path, (sent.version, "then changed, and went before it settled"))
+            elif self._selection.wants(path):
+                missed.append(path)
+        if missed:
+            log.warning("files that went before they could be taken: %d, such as %s", len(missed), missed[0])
+
+    def _withdraw(self) -> None:
+        for path, (version, why) in list(self._withdrawals.items()):
+            with self._spool.packing() as packing:
+                pack_fault(packing, f"the earlier result for {path} does not count, since the file {why}")
+                self._keep(packing, path, Taken(version))
+            del self._withdrawals[path]
+
+    def _take(self, path: str) -> None:
+        if not self._selection.wants(path):
+            return self._settling.end(path)
+        paths = [path, *(other for other in self._selection.beside(path) if other in self.folder.files)]
+        if not self._settling.are_whole(paths):
+            return None
+        with self._spool.packing() as packing:
+            file = self._copy(paths, packing)
+            # A file that has changed unnoticed has its turn again. So does one whose share failed the read.
+            if not all(map(self.folder.is_unchanged, paths)):
+                return self._settling.postpone(path)
+            if not self._is_known(path, file):
+                self._keep(packing, path, file)
+        return self._settling.end(path)
+
+    def _copy(self, paths: list[str], packing: Packing) -> Taken:
+        version, files = self.folder.files[paths[0]], [Path(path) for path in paths]
+        size = sum(self.folder.files[path].size for path in paths)
         try:
-            for file in files:
-                draft.write(file.name, _chunks(file, digest.update))
+            if size > self._spool.max_bytes:
+                raise UnreadableError(
+                    f"{paths[0]} is too large for the spool: raise --spool-gb, then touch it"
+                )
+            self._spool.check_room(size)
+            digest = pack_copy(packing, files)
         except UnreadableError as error:
-            return b"", str(error)
-        return digest.digest(), None
+            pack_fault(packing, str(error))
+            return Taken(version)
+        return Taken(version, digest, taken.head_of(packing.folder / files[0].name, version.size))
 
-    def _describe(self, path: Path, file: Taken) -> Details:
-        # The id follows from the file, so the agent knows a repeat even if the spool is lost.
-        mark = hashlib.sha256(json.dumps([str(path), file.version, file.digest.hex()]).encode())
-        name = printable(path.relative_to(self._folder.root).as_posix())[-NAME_IN_ID:]
-        details = self._details | Details(id=f"{name}@{mark.hexdigest()[:12]}")
-        with contextlib.suppress(InputError, ValueError, OverflowError, OSError):  # a clock gone wild
-            details = _checked(
-                details, measured_at=datetime.fromtimestamp(file.version.modified_ns / 1e9, UTC)
-            )
-        try:
-            return _checked(details, **self._pattern.details(path)) if self._pattern else details
-        except InputError as error:
-            log.warning("%r is sent with no lot or wafer: %s", str(path), error)
-            return details
+    def _is_known(self, path: str, file: Taken) -> bool:
+        """Whether it has had its result, and has only been touched, renamed or locked since."""
+        with self._spool.transaction() as db:
+            sent = taken.at(db, path)
+            if not file.digest:
+                return bool(sent and sent.version.modified_ns == file.version.modified_ns)
+            if (sent and sent.digest == file.digest) or taken.has(db, file):
+                taken.note(db, path, file)
+                return True
+        if sent and sent.digest:
+            log.info("%s has been written anew, so it is measured again", path)
+        return False
 
-
-def play_copy(entry: Entry, play: Callable[[Path], Playback]) -> Playback:
-    """Play a file from the spool. An error names the file where the tool wrote it."""
-    try:
-        note = json.loads((entry.folder / NOTE_FILE).read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"the spool has lost its copy of the file: {error}") from None
-    if note["fault"]:
-        raise InputError(note["fault"])
-    original = Path(note["path"])
-    try:
-        yield from play(entry.folder / original.name)
-    except InputError as error:
-        raise InputError(str(error).replace(str(entry.folder), str(original.parent))) from None
-    except Exception as error:  # a reader's bug must not hold up every file behind this one
-        log.exception("reading %s failed", original)
-        raise InputError(f"reading {original} failed: {error!r}") from None
-
-
-def _checked(details: Details, **more: Unpack[Details]) -> Details:
-    stamp(details | more)
-    return details | more
-
-
-def _chunks(path: Path, tap: Callable[[bytes], object]) -> Iterator[bytes]:
-    try:
-        with path.open("rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
-                tap(chunk)
-                yield chunk
-    except OSError as error:
-        raise UnreadableError(f"{path}: {error.strerror}") from None
+    def _keep(self, packing: Packing, path: str, file: Taken) -> None:
+        details = self._describer.details(path, file)
+        self._spool.keep(packing, details, partial(taken.note, path=path, file=file))

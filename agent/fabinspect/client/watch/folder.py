@@ -1,16 +1,13 @@
-"""Which files in a folder are whole. It polls, since shares send no events, and events come too early."""
+"""The files in a folder and its subfolders, as of our last look. Paths are text, which is far quicker."""
 
 import logging
 import os
 import stat
-import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from fabinspect.client.watch.names import TEMPORARY
-from fabinspect.client.watch.writers import has_writer
 
 log = logging.getLogger(__name__)
 
@@ -23,73 +20,71 @@ class Version(NamedTuple):
     changed_ns: int
     inode: int
 
-    @classmethod
-    def of(cls, status: os.stat_result) -> Self:
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-
-
-@dataclass(slots=True)
-class Sighting:
-    version: Version
-    still_since: float  # on our own clock, since a share's may be far off
-    is_handled: bool = False
-    had_writer: bool = False
-
 
 class Folder:
-    def __init__(self, root: Path, settle_s: float, ignored: Collection[Path] = ()) -> None:
-        self.root = root.resolve()
-        self.files: dict[Path, Sighting] = {}
-        self._settle_s = settle_s
+    def __init__(self, root: Path, ignored: Collection[Path] = ()) -> None:
+        self.root = str(root.resolve())
+        self.files: dict[str, Version] = {}
         self._ignored = {str(path.resolve()) for path in ignored}
         self._unlistable: set[str] = set()
 
-    def look(self) -> None:
-        known, self.files = self.files, {}
+    def look(self, path: str) -> Version | None:
+        """None if there is no such file."""
+        if version := _version(_status(path)):
+            self.files[path] = version
+        else:
+            self.files.pop(path, None)
+        return version
+
+    def is_unchanged(self, path: str) -> bool:
+        return _version(_status(path)) == self.files[path]
+
+    def sweep(self) -> list[str]:
+        """The paths that differ from our last look at them. It may run in a thread beside the others."""
+        unseen = self.files.copy()
         unlistable: dict[str, str | None] = {}
-        for path, version in self._walk(str(self.root), unlistable):
-            before = known.get(path)
-            unchanged = before and before.version == version
-            self.files[path] = before if before and unchanged else Sighting(version, time.monotonic())
+        walk = self._walk(self.root, unlistable)
+        changed = [path for path, version in walk if unseen.pop(path, None) != version]
         for folder in unlistable.keys() - self._unlistable:
             log.warning("cannot list %s (%s); trying again", folder, unlistable[folder])
         self._unlistable = set(unlistable)
+        return [*changed, *unseen]
 
-    def is_whole(self, path: Path) -> bool:
-        """A text file cut at a row's end still parses, so only stillness and the lack of a writer tell."""
-        sighting = self.files[path]
-        if time.monotonic() - sighting.still_since < self._settle_s or not self.is_unchanged(path):
-            return False
-        if not has_writer(path):
+    def covers(self, path: str) -> bool:
+        """Whether a sweep would look there."""
+        if path == self.root:
             return True
-        if not sighting.had_writer:
-            log.info("waiting for %s, which is still open for writing", path)
-        sighting.had_writer, sighting.still_since = True, time.monotonic()
-        return False
+        parent, name = os.path.split(path)
+        return bool(name) and not self._skips(path, name) and self.covers(parent)
 
-    def is_unchanged(self, path: Path) -> bool:
-        try:
-            return Version.of(path.stat()) == self.files[path].version
-        except OSError:
-            return False
+    def _skips(self, path: str, name: str) -> bool:
+        return path not in self.files and (bool(TEMPORARY.search(name)) or path in self._ignored)
 
-    def _walk(self, folder: str, unlistable: dict[str, str | None]) -> Iterator[tuple[Path, Version]]:
+    def _walk(self, folder: str, unlistable: dict[str, str | None]) -> Iterator[tuple[str, Version]]:
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
             unlistable[folder] = error.strerror
             return
         for entry in entries:
-            if TEMPORARY.search(entry.name) or entry.path in self._ignored:
+            if self._skips(entry.path, entry.name):
                 continue
-            path = Path(entry.path)
-            try:
-                status = path.stat()  # on Windows the entry's own figures lag behind a writer
-            except OSError:
-                continue
-            if getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
-                continue
-            if stat.S_ISREG(status.st_mode):
-                yield path, Version.of(status)
-            elif stat.S_ISDIR(status.st_mode) and not entry.is_symlink():
+            status = _status(entry.path)  # on Windows the entry's own figures lag behind a writer
+            if version := _version(status):
+                yield entry.path, version
+            elif status and entry.is_dir(follow_symlinks=False):
                 yield from self._walk(entry.path, unlistable)
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return None if getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN else status
+
+
+def _version(status: os.stat_result | None) -> Version | None:
+    if not (status and stat.S_ISREG(status.st_mode)):
+        return None
+    return Version(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)

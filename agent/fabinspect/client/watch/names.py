@@ -1,7 +1,9 @@
 """What a file's name says: whether it is a measurement at all, and of which lot, wafer and site."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePath
+from typing import NamedTuple
 
 from fabinspect.errors import InputError
 from fabinspect.protocol.envelope import Details, Point, printable
@@ -12,8 +14,26 @@ TEMPORARY = re.compile(
     r"|^(thumbs\.db|desktop\.ini|\$recycle\.bin|system volume information|lost\+found)$",
     re.IGNORECASE,
 )
+NAME_IN_ID = 200  # characters; an id has room for 256
 NUMBER = r"[+-]?\d+(?:\.\d+)?"
 FIELDS = {"lot": "[^/]+?", "wafer": "[^/]+?", "x_mm": NUMBER, "y_mm": NUMBER}
+
+
+def id_of(path: PurePath, mark: str) -> str:
+    """An id by which a person can find the file."""
+    return f"{printable(path.as_posix())[-NAME_IN_ID:]}@{mark[:12]}"
+
+
+class Selection(NamedTuple):
+    only: Sequence[str] = ()  # globs, in any letter case; with none, every file
+    companions: tuple[str, ...] = ()  # suffixes of files that belong to the one whose suffix they replace
+
+    def wants(self, path: str) -> bool:
+        fits = not self.only or any(PurePath(path.lower()).match(glob.lower()) for glob in self.only)
+        return fits and not path.endswith(self.companions)
+
+    def beside(self, path: str) -> list[str]:
+        return [str(PurePath(path).with_suffix(suffix)) for suffix in self.companions]
 
 
 class Pattern:
@@ -35,8 +55,12 @@ class Pattern:
         if not (match := self._regex.search(printable(path.as_posix()))):
             raise InputError(f"its name does not fit {self.text}")
         found = match.groupdict()
-        site = validate(Point, {key: found[key] for key in ("x_mm", "y_mm")}) if "x_mm" in found else None
-        return Details(lot=found.get("lot"), wafer=found.get("wafer"), site=site)
+        details = Details(lot=found["lot"]) if "lot" in found else Details()
+        if "wafer" in found:
+            details["wafer"] = found["wafer"]
+        if "x_mm" in found:
+            details["site"] = validate(Point, {key: found[key] for key in ("x_mm", "y_mm")})
+        return details
 
 
 def _as_regex(piece: str) -> str:

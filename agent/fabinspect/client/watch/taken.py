@@ -1,5 +1,6 @@
 """The files that have been taken, kept in the spool's database so that both change as one."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -8,11 +9,13 @@ from typing import NamedTuple
 
 from fabinspect.client.watch.folder import Version
 
+HEAD_BYTES = 2**16
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS taken (
     path BLOB PRIMARY KEY,
     version TEXT NOT NULL,
     digest BLOB NOT NULL,
+    head BLOB NOT NULL,
     identity TEXT
 );
 CREATE INDEX IF NOT EXISTS taken_by_identity ON taken (identity);
@@ -21,7 +24,8 @@ CREATE INDEX IF NOT EXISTS taken_by_identity ON taken (identity);
 
 class Taken(NamedTuple):
     version: Version
-    digest: bytes  # empty if the file could not be read
+    digest: bytes = b""  # empty if no result stands for it: it could not be read, or was withdrawn
+    head: bytes = b""
 
     @property
     def identity(self) -> str | None:
@@ -29,10 +33,24 @@ class Taken(NamedTuple):
         inode, modified_ns = self.version.inode, self.version.modified_ns
         return f"{inode} {modified_ns} {self.digest[:16].hex()}" if inode and self.digest else None
 
+    def was_a_piece_of(self, path: Path, now: Version) -> bool:
+        """Whether the file has been added to, and not written anew."""
+        try:
+            return now.size > self.version.size and self.head == head_of(path, self.version.size)
+        except OSError:
+            return False
 
-def at(db: Connection, path: Path) -> Taken | None:
-    row = db.execute("SELECT version, digest FROM taken WHERE path = ?", (os.fsencode(path),)).fetchone()
-    return Taken(Version(*json.loads(row[0])), row[1]) if row else None
+
+def head_of(path: Path, size: int) -> bytes:
+    """A hash within the first half of that size, since adding a page to a TIFF changes the page before."""
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(min((size + 1) // 2, HEAD_BYTES))).digest()
+
+
+def at(db: Connection, path: str) -> Taken | None:
+    query = "SELECT version, digest, head FROM taken WHERE path = ?"
+    row = db.execute(query, (os.fsencode(path),)).fetchone()
+    return Taken(Version(*json.loads(row[0])), *row[1:]) if row else None
 
 
 def has(db: Connection, file: Taken) -> bool:
@@ -40,6 +58,6 @@ def has(db: Connection, file: Taken) -> bool:
     return bool(db.execute("SELECT 1 FROM taken WHERE identity = ?", (file.identity,)).fetchone())
 
 
-def note(db: Connection, path: Path, file: Taken) -> None:
-    row = (os.fsencode(path), json.dumps(file.version), file.digest, file.identity)
-    db.execute("REPLACE INTO taken VALUES (?, ?, ?, ?)", row)
+def note(db: Connection, path: str, file: Taken) -> None:
+    row = (os.fsencode(path), json.dumps(file.version), file.digest, file.head, file.identity)
+    db.execute("REPLACE INTO taken VALUES (?, ?, ?, ?, ?)", row)
