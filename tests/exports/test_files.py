@@ -106,6 +106,8 @@ def test_the_command_needs_no_agent_and_says_when_nothing_matches(line, tmp_path
     assert "export them as CSV" in export("klarf")[1]
     assert not out.exists()
     assert export("csv", "--since", "1h") == (0, f"{out}: 1 measurement\n")
+    assert fabinspect("export", line.config_file, "--out", out).returncode == 0
+    assert "give --format" in fabinspect("export", line.config_file, "--out", tmp_path / "out").stderr
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from fabinspect.service.rollout.shadow import ROUND_S
+from tests.console.films import MODEL, film
 from tests.system.rig import eventually, fabinspect
 from tests.toy import toy_bundle
 
@@ -125,6 +126,28 @@ def test_a_bad_bundle_is_refused_while_the_old_one_serves(new_agent, bystander, 
 
     assert served_by(bystander) == "toy"
     assert len(status(agent)["history"]) == 1
+
+
+def test_the_shadow_is_promoted_by_its_name(new_agent, bystander, toy, strict):
+    agent = new_agent({"t": toy}).start()
+    model("shadow", agent, strict)
+    shutil.rmtree(strict)
+
+    model("promote", agent, "strict")
+
+    assert served_by(bystander) == "strict"
+
+
+def test_promoting_a_model_that_cannot_use_the_tools_readings_warns(new_agent, bystander):
+    agent = new_agent({"t": MODEL}).start()
+    assert bystander.ask("t", {"id": "m", **film(100)})["verdict"] == "pass"
+
+    unfit, fit = (
+        fabinspect("model", "promote", agent.config, "t", name) for name in ("nand-200-reflectance", MODEL)
+    )
+
+    assert (unfit.returncode, "this model takes reflectance" in unfit.stderr) == (0, True)
+    assert (fit.returncode, fit.stderr) == (0, "")
 
 
 def test_a_shadow_shows_where_it_disagrees_and_does_nothing_else(new_agent, bystander, toy, strict):

@@ -33,6 +33,8 @@ def locate(model: str | Path, base: Path = Path()) -> Path:
         return (base / model).absolute()
     if str(model) in shipped_names():
         return SHIPPED / model
+    if Path(model).suffix == ".toml":
+        raise InputError(f"{model} is not a model: build a recipe first, with `fabinspect-train build`")
     raise InputError(
         f"{model} is neither a bundle folder with a {MANIFEST_FILE} "
         f"nor a shipped model ({', '.join(shipped_names())})"

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from fabinspect.cli import filters, shell
+from fabinspect.errors import InputError
 
 
 class Format(StrEnum):
@@ -14,10 +15,11 @@ class Format(StrEnum):
 
 def export(
     config: shell.Config,
-    form: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="CSV, or KLARF 1.2 for defects.")
-    ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A file; for KLARF of several lots, a folder.")],
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="KLARF is for defects.  [default: by --out]"),
+    ] = None,
     tool: filters.Tool = None,
     lot: filters.Lot = None,
     wafer: filters.Wafer = None,
@@ -34,6 +36,8 @@ def export(
     from fabinspect.store.database import connect
     from fabinspect.store.search import Filter
 
+    if not (form := form or {f".{each}": each for each in Format}.get(out.suffix.lower())):
+        raise InputError("give --format csv or --format klarf, or an --out that ends in .csv or .klarf")
     settings = Config.read(config)
     wanted = Filter(tool, lot, wafer, since=filters.moment(since))
     with closing(connect(settings.state_dir)) as db:

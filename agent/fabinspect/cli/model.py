@@ -1,20 +1,18 @@
 """`fabinspect model`: changing a running agent's models."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from fabinspect.cli import calling, listing, shell
 
-if TYPE_CHECKING:
-    from fabinspect.service.config import Config
-
-PATIENCE_S = 3600  # a layout model is warmed in a worker, and may wait for a job to end
 CHANGES_SHOWN = 10
 ROLES = ("serving", "shadow")
 
 app = shell.command_group("Shadow, promote and roll back a running agent's models.")
-Bundle = Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle folder or a shipped model's name.")]
+Bundle = Annotated[
+    str, typer.Argument(metavar="BUNDLE", help="A bundle folder, or a shipped model's or the shadow's name.")
+]
 
 
 @app.command()
@@ -81,28 +79,6 @@ def status(
     listing.show(changes, ["at", "action", *ROLES, "who", "why"])
 
 
-def request_change(
-    config: "Config", tool: str, action: str, bundle: str | None, who: str | None, why: str
-) -> dict[str, Any]:
-    """The bundle reaches the agent through its state folder, so the API takes no path."""
-    from contextlib import closing
-
-    from fabinspect.bundle import Bundle, locate
-    from fabinspect.store import bundles, lineups
-    from fabinspect.store.database import connect
-
-    config.tool(tool)
-    order = {"action": action, **calling.signed(who, why)}
-    if bundle is not None:
-        checked = Bundle(locate(bundle))
-        with closing(connect(config.state_dir)) as db:
-            lineups.standing(db, tool).check_kind(checked)
-        bundles.keep(config.state_dir, checked)
-        order["sha256"] = checked.sha256
-    lineup: dict[str, Any] = calling.Api(config.http).post(f"/api/models/{tool}", order, PATIENCE_S)
-    return lineup
-
-
 def describe(tool: str, lineup: dict[str, Any]) -> str:
     serving, shadow = (_named(lineup[role]) for role in ROLES)
     return f"{tool} is served by {serving}" + (f" and shadowed by {shadow}" if shadow else "")
@@ -115,6 +91,7 @@ def _named(model: dict[str, str] | None) -> str | None:
 def _change(
     config: shell.Config, tool: str, action: str, bundle: str | None, who: str | None, why: str
 ) -> None:
+    from fabinspect.cli.changing import request_change
     from fabinspect.service.config import Config
 
     typer.echo(describe(tool, request_change(Config.read(config), tool, action, bundle, who, why)))

@@ -1,4 +1,4 @@
-"""The kinds of tool. Each is a folder with the same six modules, imported only when needed."""
+"""The kinds of tool. Each is a folder with the same modules, imported only when needed."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -125,5 +125,6 @@ KINDS = {
 
 def kind_named(name: object) -> Kind:
     if not isinstance(name, str) or name not in KINDS:
-        raise InputError(f"kind: it must be one of {', '.join(KINDS)}, not {name!r}")
+        given = "and is missing" if name is None else f"not {name!r}"
+        raise InputError(f"kind: it must be one of {', '.join(KINDS)}, {given}")
     return KINDS[name]

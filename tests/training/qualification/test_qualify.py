@@ -127,6 +127,24 @@ def test_a_model_that_only_learnt_the_mean_of_muddled_labels_does_not_win(trial)
     assert not contest(trial, trial).is_better
 
 
+def labelled(trial, labels_nm):
+    cases = [
+        Case(replace(sample, columns={**sample.columns, "layer_1_nm": str(nm)}), outcome)
+        for (sample, outcome), nm in zip(trial.cases, labels_nm, strict=False)
+    ]
+    return replace(trial, cases=cases)
+
+
+def test_one_odd_sample_among_like_ones_is_enough_to_win_and_none_is_not(trial):
+    def perfect_against_biased(labels_nm):
+        few = labelled(trial, labels_nm)
+        return contest(answering(few, labels_nm), answering(few, np.add(labels_nm, 0.5)))
+
+    assert perfect_against_biased([60, 60, 60, 60, 60, 62]).is_better
+    [reason] = perfect_against_biased([60] * 6).reasons
+    assert "labels hardly vary" in reason
+
+
 def test_one_more_wrong_pass_outweighs_a_lower_error(trial):
     sample, outcome = trial.cases[0]
     failed = replace(sample, columns={**sample.columns, "decision": "fail"})

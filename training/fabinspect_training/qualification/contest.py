@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
@@ -14,7 +15,7 @@ from fabinspect_training.qualification.trial import Trial
 from fabinspect_training.trainers import Case
 
 SHUFFLES = 100
-MAX_LUCKY_SHUFFLES = 2
+MAX_LUCKY_SHARE = 0.02
 WRONG_PASSES = "wrong passes"
 DECIDED = (Verdict.PASS, Verdict.FAIL)
 
@@ -36,9 +37,12 @@ def contest(candidate: Trial, incumbent: Trial) -> Contest:
         by_chance = 0 if mistake == WRONG_PASSES else math.sqrt(count + theirs[mistake])  # one sigma
         if count - theirs[mistake] > by_chance:
             objections.append(f"it has more {mistake}: {count} against {theirs[mistake]}")
-    if (lucky := _lucky_shuffles(candidate)) > MAX_LUCKY_SHUFFLES:
+    lucky, telling = _shuffles(candidate)
+    if not telling:
+        objections.append("its labels hardly vary, so a blind model would do as well: add bad samples")
+    elif lucky > MAX_LUCKY_SHARE * telling:
         objections.append(
-            f"its answers do not follow the labels: they fit {lucky} of {SHUFFLES} shuffles of them "
+            f"its answers do not follow the labels: they fit {lucky} of {telling} shuffles of them "
             "as well. Check that the labels belong to their measurements, and that they vary"
         )
     return Contest(not objections, objections or [errors])
@@ -68,17 +72,20 @@ def _mistakes(trial: Trial) -> dict[str, int]:
     }
 
 
-def _lucky_shuffles(trial: Trial) -> int:
-    """On muddled labels, a model that only learnt their mean beats one that measures. This exposes it."""
+def _shuffles(trial: Trial) -> tuple[int, int]:
+    """How many fit as well as the labels do, of those that change anything: most clean samples are alike.
+
+    On muddled labels, a model that only learnt their mean beats one that measures. This exposes it.
+    """
     answered = [
         case for case, error in zip(trial.cases, trial.assessment.errors, strict=True) if error is not None
     ]
-    if not answered:
-        return 0
 
-    def total_error(order: list[int]) -> float:
+    def errors(order: Iterable[int]) -> list[float]:
         cases = [Case(answered[i].sample, outcome) for i, (_, outcome) in zip(order, answered, strict=True)]
-        return round(math.fsum(error or 0 for error in trial.assess(cases).errors), 9)
+        return [error or 0 for error in trial.assess(cases).errors] if cases else []
 
-    rng, actual = np.random.default_rng(0), total_error(list(range(len(answered))))
-    return sum(total_error(rng.permutation(len(answered)).tolist()) <= actual for _ in range(SHUFFLES))
+    rng, actual = np.random.default_rng(0), errors(range(len(answered)))
+    shuffled = (errors(rng.permutation(len(answered))) for _ in range(SHUFFLES))
+    totals = [round(math.fsum(each), 9) for each in shuffled if each != actual]
+    return sum(total <= round(math.fsum(actual), 9) for total in totals), len(totals)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import filelock
 
-from fabinspect.cli.model import request_change
+from fabinspect.cli.changing import request_change
 from fabinspect.errors import InputError
 from fabinspect.labelling import exporting
 from fabinspect.offline import Model
