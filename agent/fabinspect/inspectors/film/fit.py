@@ -1,5 +1,6 @@
 """The one fit: Gauss-Newton with a Gaussian prior, a cap on each step and a line search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -9,7 +10,7 @@ from scipy.linalg import lapack
 from fabinspect.arrays import Array
 
 RETREATS = (1, 0.3, 0.1, 0.03, 0.01)  # the shares of a step that the line search tries
-TRUSTED = 0.1  # slopes are reused while each step promises less than this share of the one before
+TRUSTED = 0.1
 
 
 class Forward(Protocol):
@@ -39,6 +40,7 @@ class Fit(NamedTuple):
     residual: Array
     slopes: Array  # which may also cover parameters after those of `x`, held at zero
     precision: Array  # of the posterior
+    has_converged: bool
 
 
 def fit(
@@ -49,10 +51,12 @@ def fit(
     prior: Prior,
     steps: int,
     tolerance: float,
+    trusted: float = TRUSTED,
 ) -> Fit:
     """Descend until a step promises less than `tolerance`. That last step is taken on trust.
 
-    `weight` is one over the noise. The slopes are worked out `steps` times at most.
+    `weight` is one over the noise. The slopes are worked out `steps` times at most, and reused while
+    each step promises less than the `trusted` share of the one before.
     """
 
     def weigh(x: Array, modelled: Array) -> tuple[Array, Array, float]:
@@ -67,53 +71,55 @@ def fit(
         slopes = slopes.reshape(len(slopes), -1)
         jacobian = slopes[: len(x)]
         precision = jacobian @ jacobian.T + prior.precision
+        solve = solver(precision)
         residual, pull, cost = weigh(x, modelled)
         fresh, worth_taking = x, np.inf
         while True:
             downhill = jacobian @ residual.astype(np.float32) + pull
-            step = bounded_step(precision, downhill, prior.lowest - x)
+            step = bounded(solve(downhill), precision, downhill, prior.lowest - x)
             promised = step @ downhill
             if promised < tolerance:
                 residual -= step.astype(np.float32) @ jacobian
-                return Fit(x + step, cost - promised, residual, slopes, precision)
+                return Fit(x + step, cost - promised, residual, slopes, precision, has_converged=True)
             if not promised < worth_taking:
                 break
             step /= max(1, np.abs(step / prior.stride).max())
             for share in RETREATS if x is fresh else RETREATS[:1]:
-                if (trial := weigh(x + share * step, model.signal(x + share * step)))[2] < cost:
-                    x, (residual, pull, cost) = x + share * step, trial
-                    worth_taking = TRUSTED * promised
+                moved = x + share * step
+                if (trial := weigh(moved, model.signal(moved)))[2] < cost:
+                    x, (residual, pull, cost) = moved, trial
+                    worth_taking = trusted * promised
                     break
             else:
                 break
         if x is fresh:
             break
-    return Fit(x, cost, residual, slopes, precision)
+    return Fit(x, cost, residual, slopes, precision, has_converged=False)
 
 
-def solve(precision: Array, right: Array) -> Array:
-    """As numpy's, at a third of the cost."""
-    solution: Array
-    _, solution, not_positive = lapack.dposv(precision, right)
-    return np.linalg.lstsq(precision, right)[0] if not_positive else solution
+def solver(precision: Array) -> Callable[[Array], Array]:
+    """As numpy's `solve`, at a third of the cost, and next to none for each further right side."""
+    factor, not_positive = lapack.dpotrf(precision.T, lower=True, clean=False)
+    if not_positive:
+        return lambda right: np.linalg.lstsq(precision, right)[0]
+    return lambda right: lapack.dpotrs(factor, right, lower=True)[0]
 
 
 def invert(precision: Array) -> Array:
-    factor, not_positive = lapack.dpotrf(precision)
+    factor, not_positive = lapack.dpotrf(precision.T, lower=True)
     if not_positive:
         return np.linalg.pinv(precision, hermitian=True)
-    upper = lapack.dpotri(factor, overwrite_c=True)[0]
-    inverse: Array = upper + upper.T
-    np.fill_diagonal(inverse, upper.diagonal())
+    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse: Array = lower + lower.T
+    np.fill_diagonal(inverse, lower.diagonal())
     return inverse
 
 
-def bounded_step(precision: Array, downhill: Array, least: Array) -> Array:
-    """The Newton step, with each parameter that would pass its bound stopped there."""
-    step = solve(precision, downhill)
+def bounded(step: Array, precision: Array, downhill: Array, least: Array) -> Array:
+    """A Newton step, with each parameter that would pass its bound stopped there."""
     if np.count_nonzero(stopped := step < least):
         step = np.where(stopped, least, 0)
         if (free := ~stopped).any():
-            step[free] = solve(precision[np.ix_(free, free)], (downhill - precision @ step)[free])
+            step[free] = solver(precision[np.ix_(free, free)])((downhill - precision @ step)[free])
         return np.maximum(step, least)
     return step

@@ -1,7 +1,11 @@
 """The film inspection: one spectrum in, every layer's thickness and a verdict out."""
 
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fabinspect.arrays import Array
 from fabinspect.bundle import Bundle
@@ -29,6 +33,9 @@ class _Plan(NamedTuple):
     of_a_pass: Sketch
     of_the_rest: Sketch
 
+    def evidence(self, signal: Array, residual: Array, passes: bool) -> dict[str, Any]:
+        return (self.of_a_pass if passes else self.of_the_rest)(signal, residual)
+
 
 class FilmInspector:
     def __init__(self, bundle: Bundle) -> None:
@@ -49,10 +56,23 @@ class FilmInspector:
         plan = self._plan(Axes.of(spectrum, signal))
         signal = signal.take(plan.rows, axis=1)
         estimate = plan.estimator(signal)
-        return self._judge(
-            estimate,
-            lambda passes: (plan.of_a_pass if passes else plan.of_the_rest)(signal, estimate.residual),
-        )
+        outcome = self._judge(estimate, partial(plan.evidence, signal, estimate.residual))
+        if outcome.findings["residual"] > self.settings.max_residual:
+            return replace(
+                outcome, reason=" ".join([str(outcome.reason), *self._hints(spectrum, plan, signal)])
+            )
+        return outcome
+
+    def _hints(self, spectrum: Spectrum, plan: _Plan, signal: Array) -> Iterator[str]:
+        """Slips in an export that look like another stack."""
+        if spectrum.angle_deg is None:
+            yield f"The reading gives no angle, so {self.settings.angles} degrees was assumed."
+        if spectrum.psi_deg is not None and spectrum.psi_deg.max() <= np.pi / 2:
+            yield "Are psi and delta in radians?"
+        elif len(signal) > 1 and self.settings.method == "search":  # many layers take too long to fit twice
+            mirrored = plan.estimator(signal * [[1], [1], [-1]])
+            if np.sqrt(np.square(mirrored.residual).mean()) < self.settings.max_residual:
+                yield "It fits with the sign of delta reversed: export 360 - delta."
 
     def _load_method(self, bundle: Bundle) -> Method:
         if self.settings.method == "network":

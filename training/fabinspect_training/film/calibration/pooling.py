@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fabinspect.arrays import Array
-from fabinspect.inspectors.film.fit import Prior, bounded_step, invert
+from fabinspect.inspectors.film.fit import Prior, bounded, invert, solver
 from fabinspect_training.film.calibration.shared import Shared
 
 
@@ -52,14 +52,10 @@ def pool(
     between = precision @ np.sum(couplings, axis=0)
     mean_downhill = of_mean.precision @ (of_mean.mean - process.mean)
     mean_downhill += precision @ (np.array(own_best) - process.mean).sum(axis=0)
-    mean_step, shared_step = np.split(
-        bounded_step(
-            np.block([[of_mean_alone, between], [between.T, among_shared]]),
-            np.concatenate([mean_downhill, shared_downhill]),
-            np.concatenate([of_mean.lowest, shared.lowest - shared.weights]),
-        ),
-        [own],
-    )
+    joint = np.block([[of_mean_alone, between], [between.T, among_shared]])
+    downhill = np.concatenate([mean_downhill, shared_downhill])
+    least = np.concatenate([of_mean.lowest, shared.lowest - shared.weights])
+    mean_step, shared_step = np.split(bounded(solver(joint)(downhill), joint, downhill, least), [own])
     pull = precision @ mean_step
     x = [best + r @ pull - c @ shared_step for best, r, c in zip(own_best, responses, couplings, strict=True)]
     mean, weights = process.mean + mean_step, shared.weights + shared_step

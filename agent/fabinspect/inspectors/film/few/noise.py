@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fabinspect.arrays import Array
-from fabinspect.inspectors.film.fit import Fit, Prior, solve
+from fabinspect.inspectors.film.fit import Fit, Prior, invert, solver
 
 # What even a good model misses, in rms. It is smooth, so a spectrum holds only a few independent
 # values of it however many rows it has.
@@ -47,10 +47,22 @@ class Solution(NamedTuple):
         noise = max(self.rms, 2 * self.model_error)  # a few rows may fit closely by luck
         return math.sqrt(self.rms**2 + (RIVAL_SIGMAS * noise) ** 2 / len(self.fit.residual) + error**2)
 
+    def strains_the_constants(self) -> bool:
+        """Whether it stays unexplained with the held constants free to move as far as is usual."""
+        if self.is_explained:
+            return False
+        free, slopes = len(self.fit.x), self.fit.slopes
+        precision = slopes @ slopes.T + np.eye(len(slopes))
+        precision[:free, :free] = self.fit.precision
+        pull = slopes @ self.fit.residual.astype(np.float32)
+        pull[:free] = 0
+        left = INDEPENDENT_ERRORS * (self.smooth_rms / self.model_error) ** 2 - pull @ solver(precision)(pull)
+        return bool(left > INDEPENDENT_ERRORS / 2)
+
     def uncertainty(self, prior: Prior) -> tuple[Array, Array]:
         """Each parameter's variance from the reading, and from the constants that were held."""
         free, slopes = len(self.fit.x), self.fit.slopes
         scale = max(self.smooth_rms / self.model_error, 0.5) ** 2 + (self.rms / self.noise) ** 2
-        covariance = solve((self.fit.precision - prior.precision) / scale + prior.precision, np.eye(free))
+        covariance = invert((self.fit.precision - prior.precision) / scale + prior.precision)
         shifts = covariance @ (slopes[:free] @ slopes[free:].T) / scale
         return np.abs(covariance.diagonal()), np.square(shifts).sum(axis=1)

@@ -10,7 +10,8 @@ from fabinspect.bundle import Bundle
 from fabinspect.inspectors.film.estimate import Estimate
 from fabinspect.inspectors.film.few.library import Library, Space, features, scattered_rows
 from fabinspect.inspectors.film.few.noise import MODEL_ERROR, Solution, noise_of
-from fabinspect.inspectors.film.fit import Prior, fit, solve
+from fabinspect.inspectors.film.few.unlisted import Rival
+from fabinspect.inspectors.film.fit import Prior, fit, solver
 from fabinspect.inspectors.film.light.optics import Grid, Optics
 from fabinspect.inspectors.film.light.stack import Stack
 from fabinspect.inspectors.film.rows import Resampling
@@ -40,6 +41,7 @@ class Search:
         self.model_error = MODEL_ERROR[settings.measures]
         self.space = space = Space.of(stack, settings)
         self.layers = len(stack.unknown)
+        self._per_basin = (BASIN_FRINGES * space.period) ** -2
         is_layer = np.arange(len(space.low)) < self.layers
         # A thickness may leave its range, to be reported as outside it and not as at its edge.
         sigma = np.where(is_layer, 10 * (space.high - space.low), 1)
@@ -57,8 +59,8 @@ class Search:
         weight = 1 / noise_of(self.model_error, signal.size)
         return Solution.of(fit(optics, signal, weight, start, self.prior, STEPS, TOLERANCE), self.model_error)
 
-    def away_from(self, x: Array, starts: Array) -> Array:
-        away: Array = starts[np.square((starts - x) / self.space.period).sum(axis=1) > BASIN_FRINGES**2]
+    def is_away(self, x: Array, starts: Array) -> Array:
+        away: Array = np.square(starts - x) @ self._per_basin > 1
         return away
 
     def is_rival(self, other: Solution, best: Solution, sigma_nm: Array) -> bool:
@@ -95,6 +97,8 @@ class _Searcher:
             self._report_indices(x[layers:], estimate)
         if search.usual:
             search.usual.check(x[:layers], estimate)
+        elif best.rms < search.settings.max_residual and best.strains_the_constants():
+            self.rival.check(signal, best, estimate)
         return estimate
 
     def _solutions(self, signal: Array) -> Iterator[Solution]:
@@ -103,16 +107,17 @@ class _Searcher:
         distances, slack = self._distances(signal)
         yield (best := search.solve(self.optics, signal, search.entries[distances.argmin()]))
         near = np.flatnonzero(distances < min(best.rival_rms, search.settings.max_residual) + slack)
-        starts = search.away_from(best.fit.x, search.entries[near[distances[near].argsort()[:CANDIDATES]]])
-        if not len(starts) and not search.settings.fitted_terms:
+        near = near[search.is_away(best.fit.x, search.entries[near])]
+        if not len(near) and not search.settings.fitted_terms:
             return
+        starts = search.entries[near[distances[near].argsort()[:CANDIDATES]]]
         starts, found = np.vstack([*self._hops(best.fit.x), starts]), [best.fit.x]
         rough_signal = signal[:, self.few_rows]
         for tried in range(STARTS):
             if not len(starts) or (tried >= STARTS_ONCE_EXPLAINED and best.is_explained):
                 return
             rough = search.solve(self.rough_optics, rough_signal, starts[0])
-            starts = search.away_from(rough.fit.x, search.away_from(starts[0], starts))
+            starts = starts[search.is_away(starts[0], starts) & search.is_away(rough.fit.x, starts)]
             is_new = np.abs(np.array(found) - rough.fit.x)[:, : search.layers].max(axis=1).min() > SAME_NM
             if is_new and rough.rms < ROUGH_MARGIN * best.rival_rms:
                 found.append(rough.fit.x)
@@ -132,7 +137,7 @@ class _Searcher:
             by_thickness = np.outer(np.arange(search.layers) == layer, q)
             slopes = 2 * np.vstack([by_thickness, x[layer] * n / q * shapes]) / grid.wavelength_nm
             precision = slopes @ slopes.T / len(q) + HOP_ERROR_FRINGES**2 * search.prior.precision
-            hop = solve(precision, slopes.mean(axis=1))
+            hop = solver(precision)(slopes.mean(axis=1))
             for start in (x - hop, x + hop):
                 if search.space.low[layer] <= start[layer] <= search.space.high[layer]:
                     yield start
@@ -155,6 +160,10 @@ class _Searcher:
     @cached_property
     def rough_optics(self) -> Optics:
         return Optics(self.search.stack, self.grid.take(self.few_rows))
+
+    @cached_property
+    def rival(self) -> Rival:
+        return Rival(self.search.stack, self.grid, self.search.prior)
 
     @cached_property
     def library(self) -> Library:

@@ -21,7 +21,7 @@ from fabinspect.inspectors.film.light.simd import BLOCK, FAST, dot, exp, get, in
 P = 2 * BLOCK
 INDEX, Q, ETA, _, INVERSE_ETA, _, MEDIUM_SIZE = range(0, 7 * P, P)  # a row for each medium
 TRIP, A, _, B, _, LAYER_SIZE = range(0, 6 * P, P)  # a row for each layer
-K, SINE2, COSINE, E, _, H, _, R, _, SCALE, _, DR, _, STATE_SIZE = range(0, 14 * P, P)  # one row
+K, SINE2, COSINE, E, _, H, _, R, _, SCALE, _, DR, _, SLOPE, _, STATE_SIZE = range(0, 16 * P, P)  # one row
 # The columns of `rows`: where a layer's derivatives are added, or NOWHERE.
 BY_THICKNESS, BY_OWN_N, BY_MATERIAL_N, BY_MATERIAL_K = range(4)
 NOWHERE = -1
@@ -197,12 +197,14 @@ def _integrals(
 
 @inlined
 def _add_slope(derivatives: Array, row: int, start: int, state: Array, factor: complex) -> None:
+    """In two steps, since a loop that writes to four rows of unknown length is not vectorised."""
     for i in range(BLOCK):
-        point = np.uintp(start + i)
         rs, rp = get(state, 0, R + i), get(state, 0, R + P + i)
         drs, drp = factor * get(state, 0, DR + i), factor * get(state, 0, DR + P + i)
-        derivatives[row, 0, point] += dot(rs, drs) + dot(rp, drp)
-        if derivatives.shape[1] > 1:
-            derivatives[row, 1, point] += dot(rs, drs) - dot(rp, drp)
-            derivatives[row, 2, point] += dot(drs, rp) + dot(rs, drp)
-            derivatives[row, 3, point] += dot(drs, 1j * rp) + dot(rs, 1j * drp)
+        state[0, SLOPE + i] = dot(rs, drs) + dot(rp, drp)
+        state[0, SLOPE + BLOCK + i] = dot(rs, drs) - dot(rp, drp)
+        state[0, SLOPE + 2 * BLOCK + i] = dot(drs, rp) + dot(rs, drp)
+        state[0, SLOPE + 3 * BLOCK + i] = dot(drs, 1j * rp) + dot(rs, 1j * drp)
+    for channel in range(derivatives.shape[1]):
+        for i in range(BLOCK):
+            derivatives[row, channel, np.uintp(start + i)] += state[0, SLOPE + channel * BLOCK + i]

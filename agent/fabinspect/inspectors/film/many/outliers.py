@@ -10,8 +10,8 @@ JUMP_NM = 4.0  # the standard deviation of an outlier
 # The log of the Bayes factor. It is about 4.5 sigma, which one stack of 200 usual layers in 700 reaches.
 MIN_EVIDENCE = 7.5
 MAX_OUTLIERS = 8
-# In a layer that the spectrum barely sees, even a large jump leaves only this much evidence: about 3 sigma.
-SUSPECT_EVIDENCE, SUSPECT_NM = 3.0, 2.5
+# In a layer that the spectrum barely sees, an outlier of 3 nm may look no larger than this.
+SUSPECT_NM = 2.0
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,15 @@ class Jumps:
                 chosen[i] = int(self.evidence(chosen[:i] + chosen[i + 1 :]).argmax())
         return chosen
 
-    def suspect(self) -> int | None:
-        """A layer whose jump would be large, though the evidence is too weak to name it."""
-        sizes_nm = self.pull / (self.information.diagonal() + JUMP_NM**-2)
-        evidence = np.where(np.abs(sizes_nm) >= SUSPECT_NM, self.evidence([]), -np.inf)
-        return int(evidence.argmax()) if evidence.max() > SUSPECT_EVIDENCE else None
+    def suspect(self, least_nm: float) -> int | None:
+        """A layer whose likeliest jump is large, however weak the evidence: the spectrum cannot clear it."""
+        sizes_nm = np.abs(self.pull) / (self.information.diagonal() + JUMP_NM**-2)
+        evidence = np.where(sizes_nm >= max(SUSPECT_NM, least_nm), self.evidence([]), -np.inf)
+        return int(evidence.argmax()) if np.isfinite(evidence.max()) else None
+
+    def along(self, pattern_nm: Array) -> tuple[float, float]:
+        """The pull and the information for all layers moving together, in that pattern."""
+        return float(self.pull @ pattern_nm), max(0, float(pattern_nm @ self.information @ pattern_nm))
 
     def evidence(self, given: list[int]) -> Array:
         """For a jump in each other layer, beside those given."""

@@ -15,6 +15,7 @@ from fabinspect.tables.table import make_table
 from fabinspect.tables.text import cells_of, opening, separator_of
 
 BARE_COLUMNS = ("wavelength_nm", "reflectance")
+STAGE_ANGLES = ("theta", "phi")  # in a title, these may say how the wafer is turned
 
 _FOOTER = re.compile(r"\W*+end\b\D*", re.IGNORECASE)  # such as `>>>>>End Spectral Data<<<<<`
 _SETTING = re.compile(r"(?P<name>\D++)(?P<value>\d++(?:[.,]\d++)?)\s*+(°|deg\w*+)?\W*+", re.IGNORECASE)
@@ -43,7 +44,8 @@ def without_footer(lines: list[str]) -> list[str]:
 def angle_in(titles: Sequence[str]) -> float | None:
     """From a line above the table, such as `Angle of incidence: 70` or `AOI,70`."""
     for setting in filter(None, map(_SETTING.fullmatch, titles)):
-        if (column := understand(column_key(setting["name"]))) and column.field == "angle_deg":
+        column = understand(name := column_key(setting["name"]))
+        if column and column.field == "angle_deg" and name not in STAGE_ANGLES:
             return float(column.convert(np.array(float(setting["value"].replace(",", ".")))))
     return None
 
