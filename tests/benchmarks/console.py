@@ -108,7 +108,8 @@ def exports(line, folder):
     passing = result(value=100, lot="L7", wafer="1")
     line.db.execute("BEGIN")
     yield Row(
-        "Rolling up one result", seconds(lambda: line.supervisor.on_result(line.db, 1, passing), budget_s=0.2)
+        "Rolling up one result",
+        seconds(lambda: line.supervisor.on_results(line.db, {1: passing}), budget_s=0.2),
     )
     line.db.execute("ROLLBACK")
 

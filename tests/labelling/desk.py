@@ -3,6 +3,7 @@
 import csv
 from dataclasses import replace
 from datetime import UTC, datetime
+from hashlib import sha256
 
 import numpy as np
 import pydantic_core
@@ -55,15 +56,14 @@ class Desk:
         for number, reading in enumerate(readings):
             fields = {name: value for name, value in reading if name in reading.model_fields_set}
             payload = encode({"id": measurement, "part": number, **fields})
-            stored = [parts.Part("t", measurement, number, b"", Codec.MSGPACK, payload)]
-            parts.write_files(self.state_dir, stored)
-            parts.add(self.db, stored)
+            stored = [parts.Part("t", measurement, number, sha256(payload).digest(), Codec.MSGPACK, payload)]
+            parts.add(self.db, stored, parts.write_files(self.state_dir, stored, passed=()))
         outcome = drive(self.model.inspector, replay(readings))
         result = Result.of(
             outcome, Context(id=measurement, **context), "t", self.model.bundle, datetime.now(UTC)
         )
         key = results.add(self.db, result, pydantic_core.to_json(result))
-        results.keep_raw(self.db, key, result.verdict, 0, b"")
+        results.keep_raw(self.db, {key: results.Raw(result.verdict == "pass", 0, b"")})
         return result
 
     def labels(self, action, *arguments):

@@ -4,13 +4,14 @@ from datetime import UTC, datetime
 import msgpack
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from fabinspect.errors import InputError
 from fabinspect.inspection import Reading
-from fabinspect.protocol import codec
+from fabinspect.protocol import codec, json_lists
+from fabinspect.protocol.abridge import abridge
 from fabinspect.protocol.arrays import Blob, Floats, Image
 from fabinspect.protocol.codec import Assembler, Codec, decode, encode
 
@@ -99,3 +100,55 @@ def test_a_byte_order_mark_and_a_native_timestamp_are_read():
 
     assert decode(as_windows_saves_it, Codec.JSON).envelope.measured_at == noon
     assert decode(packed, Codec.MSGPACK).envelope.measured_at == noon
+
+
+NUMBERS = st.integers(-(2**70), 2**70) | st.floats()
+LONG_LISTS = st.lists(NUMBERS | st.booleans() | st.lists(NUMBERS, max_size=2), max_size=3).map(
+    lambda odd: [0.5] * json_lists.LONG + odd
+)
+VALUES = LONG_LISTS | st.recursive(
+    NUMBERS | st.none() | st.text('a["\0é', max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("k"), inner),
+    max_leaves=3,
+)
+
+
+@given(st.lists(st.tuples(st.text("a[\0", max_size=2), VALUES), max_size=3))
+@example([("a", [0.5] * 100), ("a", 1)])
+@example([("a", [[0.5]] * 100)])
+@example([("a", [0.5] * 99 + [True])])
+@example([("a", [0.5] * 100), ("a\0", 2**70)])
+def test_json_is_read_as_the_standard_library_reads_it(pairs):
+    text = "{" + ",".join(f"{json.dumps(key)}:{json.dumps(value)}" for key, value in pairs) + "}"
+    expected, fields = json.loads(text), json_lists.parse(text.encode())
+
+    assert fields.keys() == expected.keys()
+    for key, value in fields.items():
+        if isinstance(value, np.ndarray):
+            assert {type(number) for number in expected[key]} <= {int, float}
+            assert value.tolist() == list(map(float, expected[key]))
+        else:
+            assert json.dumps(value) == json.dumps(expected[key])
+
+
+def test_an_image_in_json_keeps_its_depth_and_fits_a_packet():
+    image = np.random.default_rng(0).integers(0, 256, (1000, 1000), dtype=np.uint8)
+    assert len(encode({"image": image}, Codec.JSON)) < 2_000_000
+    arrived = through({"image": image}, Codec.JSON).image
+    assert arrived.dtype == np.uint8
+    assert np.array_equal(arrived, image)
+
+
+@pytest.mark.parametrize(
+    ("fields", "path"),
+    [
+        ({"reason": "é" * 90_000}, "reason"),
+        ({"findings": {"area_um2": 1, "maps": [[0] * 90_000]}}, "findings.maps"),
+        ({"findings": {str(number): 0 for number in range(90_000)}}, "findings"),
+    ],
+)
+def test_any_shape_of_reply_can_be_abridged(fields, path):
+    payload = abridge(json.dumps({"id": "a", "verdict": "fail", **fields}).encode(), 70_000)
+    reply = json.loads(payload)
+    assert len(payload) <= 70_000
+    assert (reply["id"], reply["verdict"], list(reply["abridged"])) == ("a", "fail", [path])

@@ -2,16 +2,18 @@
 
 import asyncio
 import contextlib
+import json
+import signal
 import sqlite3
 import time
 
 import msgpack
 
-from fabinspect.protocol.topics import Topic
-from fabinspect.store import outbox
+from fabinspect.store import rescoring, search
 from fabinspect.store.database import PAGE_BYTES, connect
+from fabinspect.store.search import Filter
 from tests.system.havoc import query
-from tests.system.rig import eventually, fabinspect
+from tests.system.rig import Bystander, eventually, fabinspect
 from tests.toy.reading import Toy
 
 BALLAST = bytes(400_000)  # large enough to be stored as a file
@@ -95,15 +97,68 @@ def test_a_record_that_a_chore_cannot_use_does_not_stop_the_scoring(new_agent, b
     assert bystander.ask("t", {"id": "good", "value": 1})["verdict"] == "pass"
 
 
-def test_a_result_too_large_for_the_broker_is_named_as_the_cause(new_agent, start_broker, toy):
-    agent = new_agent({"t": toy}, start_broker("allow_anonymous true\nmax_packet_size 2000000").url).start()
-    agent.stop()
-    with contextlib.closing(connect(agent.state_dir, writable=True)) as db:
-        outbox.post(db, "t", Topic.RESULT, bytes(2_500_000))
+def test_a_result_too_large_for_the_broker_comes_abridged_and_is_stored_whole(new_agent, start_broker, toy):
+    broker = start_broker("allow_anonymous true\nmax_packet_size 2000000")
+    agent = new_agent({"t": toy}, broker.url).start()
+    message = {"id": "long", "value": 500, "mishap": "ramble"}
 
-    agent.start(wait=False)
+    with contextlib.closing(Bystander(broker.port)) as bystander:
+        result = bystander.ask("t", message)
+        assert bystander.ask("t", message) == result
+        assert bystander.ask("t", {"id": "next", "value": 1})["verdict"] == "pass"
 
-    eventually(lambda: "result of 2500000 bytes" in agent.log and "max_packet_size" in agent.log)
+    [(body,)] = query(agent.state_dir, "SELECT body FROM results WHERE id = 'long'")
+    whole = json.loads(body)["findings"]["defects"]
+    assert (result["verdict"], result["abridged"]) == ("fail", {"findings.defects": len(whole)})
+    assert result["findings"]["defects"] == whole[:50_000]
+    assert "lost the broker" not in agent.log
+
+
+def test_a_lower_packet_limit_is_named_and_setting_it_frees_the_tool(new_agent, start_broker, toy):
+    broker = start_broker("allow_anonymous true\nmax_packet_size 500000")
+    agent = new_agent({"t": toy}, broker.url).start()
+
+    with contextlib.closing(Bystander(broker.port)) as bystander:
+        bystander.send("t", {"id": "long", "mishap": "ramble"})
+        eventually(lambda: "set broker.max_packet_bytes" in agent.log)
+        agent.stop()
+        agent.config.write_text(
+            agent.config.read_text().replace("[http]", "max_packet_bytes = 500000\n[http]")
+        )
+        agent.start()
+        assert bystander.wait("result", id="long")["abridged"] == {"findings.defects": 100_000}
+
+
+def test_a_result_that_cannot_be_stored_is_invalid_and_costs_no_other(new_agent, bystander, toy):
+    agent = new_agent({"t": toy}).start()
+    agent.process.send_signal(signal.SIGSTOP)  # so that they share a commit
+    for name, mishap in [("before", None), ("odd", "garble"), ("odd", "garble"), ("after", None)]:
+        bystander.send("t", {"id": name, "lot": "L", "value": 1, "mishap": mishap})
+    agent.process.send_signal(signal.SIGCONT)
+
+    assert [bystander.wait("result", id=name)["verdict"] for name in ("before", "after")] == ["pass"] * 2
+    assert "could not be stored" in bystander.wait("alarm")["reason"]
+    assert {result["verdict"] for result in bystander.heard("result", id="odd")} == {"invalid"}
+    assert dict(query(agent.state_dir, "SELECT verdict, n FROM verdicts")) == {"pass": 2, "invalid": 1}
+    assert agent.process.poll() is None
+
+
+def test_a_replay_leaves_out_what_was_refused_for_how_it_came(new_agent, bystander, toy):
+    agent = new_agent({"t": toy}).start()
+    bystander.ask("t", {"id": "sound", "value": 1})
+    bystander.send("t", {"id": "twice", "part": 0, "value": 1})
+    bystander.send("t", {"id": "beyond", "part": 1, "value": 1})
+    for refused in [
+        {"id": "twice", "part": 0, "value": 2},
+        {"id": "beyond", "part": 0, "last": True, "value": 1},
+        {"id": "stray", "tool": "u", "value": 1},
+    ]:
+        assert bystander.ask("t", refused)["verdict"] == "invalid"
+    bystander.ask("t", {"id": "unusable", "value": "x"})  # another model's reading might take it
+
+    with contextlib.closing(connect(agent.state_dir)) as db:
+        keys, left_out = rescoring.choose(db, Filter("t"), "toy", 10)
+        assert ([search.get(db, key).id for key in keys], left_out) == (["sound", "unusable"], 3)
 
 
 def test_a_stop_leaves_all_in_one_file_and_damage_to_it_is_named(new_agent, bystander, toy, tmp_path):

@@ -10,6 +10,10 @@ MISHAPS = {
     "raise": lambda: 1 / 0,
     "hoard": lambda: bytearray(64 * 10**9),
 }
+ODD_FINDINGS = {
+    "ramble": lambda: {"defects": [{"x_px": x, "class": "particle"} for x in range(100_000)]},
+    "garble": lambda: {"area_um2": "wide"},  # it can be encoded, and cannot be rolled up
+}
 
 
 class Adder:
@@ -17,11 +21,12 @@ class Adder:
         self.limit = bundle.manifest.settings["limit"]
 
     def inspect(self):
-        total, ballast = 0, 0
+        total, ballast, odd = 0, 0, {}
         reading = yield Step()
         to_visit = list(POSITIONS) if reading.asks_for_commands else None
         while not isinstance(reading, Signal):
             MISHAPS.get(reading.mishap, lambda: None)()
+            odd |= ODD_FINDINGS.get(reading.mishap, dict)()
             total, ballast = total + reading.value, ballast + len(reading.ballast)
             for done in range(reading.work_steps):
                 time.sleep(0.01)
@@ -35,7 +40,8 @@ class Adder:
                 failure="over the limit" if total > self.limit else None,
                 cause="total",
             )
-        found = {"findings": {"total": total, "ballast": ballast}, "measures": {"total": Measure(total)}}
+        findings = {"total": total, "ballast": ballast} | odd
+        found = {"findings": findings, "measures": {"total": Measure(total)}}
         if total > self.limit:
             return Outcome(Verdict.FAIL, "over the limit", "total", **found)
         if reading is Signal.STOP or to_visit:

@@ -44,12 +44,12 @@ def remove(
     """Take the labels off these measurements."""
     from fabinspect.labelling.subjects import Subjects
     from fabinspect.store import labels
+    from fabinspect.store.database import transaction
 
     with journal_of(config, tool, writable=True) as (db, state_dir):
         subjects = Subjects(db, state_dir)
         keys = [subjects.by_id(tool, measurement).key for measurement in ids]
-        with db:
-            db.execute("BEGIN IMMEDIATE")
+        with transaction(db):
             removed = labels.remove(db, tool, keys, _signature(who, why))
     typer.echo(f"{removed} removed")
 

@@ -10,7 +10,7 @@ from fabinspect.labelling.subjects import Subject, Subjects
 from fabinspect.quality.audit import Signature
 from fabinspect.quality.labels import Form, Label, Mark
 from fabinspect.store import labels, lineups
-from fabinspect.store.database import Database
+from fabinspect.store.database import Database, transaction
 from fabinspect.store.labels import Entry
 from fabinspect.strict import validate
 from fabinspect.tables import Table, listed, read_table
@@ -71,8 +71,7 @@ def import_labels(
         raise InputError(
             "\n".join([f"{file}: {len(problems)} of its rows cannot be used, so none was imported", *lines])
         )
-    with db:  # only now, so that the agent's own commits never wait for the checks
-        db.execute("BEGIN IMMEDIATE")
+    with transaction(db):  # only now, so that the agent's own commits never wait for the checks
         labels.put(db, tool, changed, by)
     return Imported(len(changed), len(claims) - len(changed), blank_rows)
 

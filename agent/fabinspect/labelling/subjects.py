@@ -1,7 +1,6 @@
 """Finding the stored measurement that a label is about, and checking the label against it."""
 
 import math
-import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +10,10 @@ from fabinspect.inspection import Verdict
 from fabinspect.inspectors import kind_named
 from fabinspect.protocol.replies import Result
 from fabinspect.quality.labels import Form, Label
-from fabinspect.store import bundles
+from fabinspect.store import bundles, search
 from fabinspect.store.database import Database
 from fabinspect.store.labels import Entry
+from fabinspect.store.search import Filter
 from fabinspect.tables import listed
 
 SAME_SITE_MM = 0.5
@@ -41,7 +41,7 @@ class Subjects:
     def __init__(self, db: Database, state_dir: Path) -> None:
         self._db, self._state_dir = db, state_dir
         self._forms: dict[str, Form] = {}
-        self._found: dict[object, list[Subject]] = {}
+        self._found: dict[Filter, list[Subject]] = {}
 
     def form(self, sha256: str) -> Form:
         if sha256 not in self._forms:
@@ -50,14 +50,14 @@ class Subjects:
         return self._forms[sha256]
 
     def by_key(self, key: int) -> Subject:
-        for subject in self._select("key = ?", key):
-            return subject
+        if result := search.get(self._db, key):
+            return self._subject(key, result)
         raise InputError(f"no result has the key {key}")
 
     def by_id(self, tool: str, measurement: str) -> Subject:
         # Our own tables put an apostrophe before what a spreadsheet would take for a formula.
         for name in (measurement, measurement.removeprefix("'")):
-            for subject in self._select("tool = ? AND id = ?", tool, name):
+            for subject in self._select(Filter(tool, id=name)):
                 return subject
         raise InputError(f"{tool} has no stored measurement with the id {measurement!r:.300}")
 
@@ -67,7 +67,7 @@ class Subjects:
                 return site_mm is None
             return math.dist(site_mm, (result.site.x_mm, result.site.y_mm)) <= SAME_SITE_MM
 
-        on_wafer = self._select("lot = ? AND wafer = ? AND +tool = ?", lot, wafer, tool)
+        on_wafer = self._select(Filter(tool, lot, wafer))
         found = [subject for subject in on_wafer if is_there(subject.result)]
         place = f"lot {lot!r:.60}, wafer {wafer!r:.60}" + (f" at {site_mm} mm" if site_mm else "")
         if not found:
@@ -79,12 +79,10 @@ class Subjects:
             )
         return found[0]
 
-    def _select(self, condition: str, *values: object) -> list[Subject]:
-        if (key := (condition, *values)) not in self._found:  # many rows may name one wafer or measurement
-            rows = self._db.execute(f"SELECT key, body FROM results WHERE {condition}", values)
-            self._found[key] = list(map(self._subject, rows))
-        return self._found[key]
+    def _select(self, wanted: Filter) -> list[Subject]:
+        if wanted not in self._found:  # many rows may name one wafer or measurement
+            self._found[wanted] = [self._subject(*found) for found in search.matching(self._db, wanted)]
+        return self._found[wanted]
 
-    def _subject(self, row: sqlite3.Row) -> Subject:
-        result = Result.model_validate_json(row["body"])
-        return Subject(row["key"], result, self.form(result.model.sha256))
+    def _subject(self, key: int, result: Result) -> Subject:
+        return Subject(key, result, self.form(result.model.sha256))

@@ -5,28 +5,11 @@ from pathlib import Path
 
 from fabinspect.exports.spreadsheet import safe
 from fabinspect.labelling.subjects import Subjects
-from fabinspect.store import lineups
+from fabinspect.store import labels, lineups
 from fabinspect.store.database import Database
-from fabinspect.store.rescoring import CAN_RESCORE
 from fabinspect.strict import Strict
 
-LOOKED_AT = 10_000  # of the tool's newest results
 WORTH_NAMING = 0.01  # a doubt
-
-# A reference costs a wafer, so among equals each wafer has its turn before any has a second.
-QUERY = f"""
-WITH recent AS (
-    SELECT key, id, lot, wafer, results.verdict, doubt, misfit, s.verdict AS shadow_verdict,
-        CASE WHEN results.verdict = 'review' THEN 0
-            WHEN s.verdict != results.verdict THEN 1 ELSE 2 END AS rank
-    FROM results LEFT JOIN shadow_results s ON s.result = key
-    WHERE results.tool = ? AND results.verdict != 'invalid' AND {CAN_RESCORE}
-        AND NOT EXISTS (SELECT 1 FROM labels WHERE labels.result = key)
-    ORDER BY key DESC LIMIT {LOOKED_AT}
-)
-SELECT *, row_number() OVER (PARTITION BY lot, coalesce(wafer, key) ORDER BY rank, doubt DESC) AS turn
-FROM recent ORDER BY rank, turn, round(doubt, 2) DESC, misfit DESC, key DESC LIMIT ?
-"""
 
 
 class Suggestion(Strict):
@@ -40,7 +23,7 @@ class Suggestion(Strict):
 
 def suggest(db: Database, tool: str, count: int) -> list[Suggestion]:
     suggestions = []
-    for row in db.execute(QUERY, (tool, count)):
+    for row in labels.most_wanted(db, tool, count):
         doubt = row["doubt"] or 0
         least_sure = (
             f"its doubt is {doubt:.2f}"

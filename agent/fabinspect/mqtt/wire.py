@@ -63,7 +63,7 @@ class Wire:
     def _write(self, link: Any) -> None:
         if self._paho.socket() is link:  # else another socket may have its number by now
             self._paho.loop_write()
-        if self._paho.socket() is link and self._paho.want_write():
+        if self._paho.want_write() and link.fileno() >= 0:
             self._loop.add_writer(link.fileno(), self._paho.loop_write)
 
     def _read(self) -> MQTTErrorCode:

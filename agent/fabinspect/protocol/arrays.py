@@ -36,25 +36,24 @@ def _bytes(value: Any) -> Any:
         raise ValueError("bytes in JSON must be base64") from None
 
 
-def _numbers(value: Any, dimensions: int) -> NDArray[Any]:
-    if isinstance(value, dict):
-        value = unpack(value)
+def _array(value: Any) -> NDArray[Any]:
     try:
-        array = np.asarray(value)
+        return np.asarray(value)
     except ValueError:
         raise ValueError("its rows must all be the same length") from None
-    if array.dtype.kind not in NUMERIC_KINDS:
-        raise ValueError("it must hold numbers only")
-    if array.ndim != dimensions:
-        raise ValueError(f"it must be {'a list' if dimensions == 1 else 'rows'} of numbers")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise ValueError(f"it holds NaN or infinity, first at index {np.isfinite(array).argmin()}")
-    return array
 
 
 def _field(dimensions: int, dtype: type | None) -> GetPydanticSchema:
     def check(value: Any) -> NDArray[Any]:
-        array = _numbers(value, dimensions)
+        array = unpack(value) if isinstance(value, dict) else _array(value)
+        kind = array.dtype.kind
+        if kind not in NUMERIC_KINDS:
+            raise ValueError("it must hold numbers only")
+        if array.ndim != dimensions:
+            raise ValueError(f"it must be {'a list' if dimensions == 1 else 'rows'} of numbers")
+        # argmin is twice as quick as all.
+        if kind == "f" and array.size and not (finite := np.isfinite(array)).item(first := finite.argmin()):
+            raise ValueError(f"it holds NaN or infinity, first at index {first}")
         return array.astype(dtype or array.dtype.newbyteorder("="), copy=False)
 
     return GetPydanticSchema(lambda _type, _handler: core_schema.no_info_plain_validator_function(check))
@@ -64,7 +63,7 @@ _SCHEMA = WithJsonSchema(
     {"anyOf": [{"type": "array"}, {"type": "object", "required": ["dtype", "shape", "data"]}]}
 )
 
-# Arrays that arrived as raw bytes are read-only views of the message.
+# An array that came in a message may be read-only.
 Floats = Annotated[NDArray[np.float64], _field(1, np.float64), _SCHEMA]
 FloatRows = Annotated[NDArray[np.float64], _field(2, np.float64), _SCHEMA]
 Image = Annotated[NDArray[Any], _field(2, None), _SCHEMA]

@@ -12,7 +12,7 @@ import pydantic_core
 
 from fabinspect.errors import InputError
 from fabinspect.inspection import Reading
-from fabinspect.protocol import arrays
+from fabinspect.protocol import arrays, json_lists
 from fabinspect.protocol.envelope import Envelope
 from fabinspect.strict import validate
 
@@ -20,6 +20,7 @@ MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_READING_BYTES = 256 * 2**20  # once its pieces are joined
 PIECE_BYTES = 2**20  # under Mosquitto 2.1's default packet limit of 2,000,000
 HEAD_BYTES = 2**16  # how much of an unreadable message is searched for its id
+MAX_LISTED = 10_000  # numbers of an array in JSON; more are packed, which is smaller and far quicker
 AS_DATETIME = 3  # how msgpack gives its timestamps
 ENVELOPE_KEYS = frozenset(Envelope.model_fields)
 
@@ -55,7 +56,7 @@ def to_msgpack(value: object) -> bytes:
 def encode(fields: Mapping[str, Any], codec: Codec = Codec.MSGPACK) -> bytes:
     if codec is Codec.MSGPACK:
         return to_msgpack(fields)
-    return pydantic_core.to_json(fields, bytes_mode="base64", fallback=lambda array: array.tolist())
+    return pydantic_core.to_json(fields, bytes_mode="base64", fallback=_listed_or_packed)
 
 
 def split(data: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
@@ -124,11 +125,15 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else pydantic_core.to_jsonable_python(value)
 
 
+def _listed_or_packed(array: Any) -> Any:
+    return arrays.pack(array) if array.size > MAX_LISTED else array.tolist()
+
+
 def _parse(payload: bytes | bytearray, codec: Codec) -> dict[str, Any]:
     try:
         # Both parsers refuse deep nesting themselves.
         if codec is Codec.JSON:
-            fields = pydantic_core.from_json(payload.removeprefix(BOM_UTF8))
+            fields = json_lists.parse(bytes(payload).removeprefix(BOM_UTF8))
         else:
             fields = msgpack.unpackb(payload, timestamp=AS_DATETIME)
     except (ValueError, OverflowError) as error:

@@ -11,7 +11,7 @@ from fabinspect.strict import Strict
 MAX_NAME_LENGTH = 256
 MAX_FAULT_LENGTH = 4096
 MAX_PARTS = 1_000_000
-MAX_REACH_MM = 10_000
+MAX_REACH_MM = 2_000  # from the centre of the largest display glass; um given as mm would flatten a map
 
 
 def printable(text: str) -> str:

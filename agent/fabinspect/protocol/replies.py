@@ -1,6 +1,7 @@
 """What the agent says to a tool."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,6 +20,15 @@ class Reply(BaseModel):
 class ModelId(Reply):
     name: str
     sha256: str
+
+    @staticmethod
+    def of(bundle: Bundle) -> "ModelId":
+        return _model_id(bundle.manifest.name, bundle.sha256)
+
+
+@lru_cache
+def _model_id(name: str, sha256: str) -> ModelId:
+    return ModelId(name=name, sha256=sha256)
 
 
 class Result(Reply):
@@ -52,7 +62,7 @@ class Result(Reply):
             site=context.site,
             die=context.die,
             origin=context.origin,
-            model=ModelId(name=bundle.manifest.name, sha256=bundle.sha256),
+            model=ModelId.of(bundle),
             measured_at=context.measured_at or now,
             scored_at=now,
             verdict=outcome.verdict,

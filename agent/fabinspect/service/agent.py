@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import socket
 import sys
@@ -14,7 +15,7 @@ from fabinspect.protocol.topics import Topic
 from fabinspect.service.chores import Chore
 from fabinspect.service.commons import Commons, Listener
 from fabinspect.service.config import Config
-from fabinspect.service.housekeeping import keep_house
+from fabinspect.service.housekeeping import keep_house, prune_bundles
 from fabinspect.service.lane import Lane
 from fabinspect.service.lane.quarantine import Quarantine
 from fabinspect.service.metrics import Metrics
@@ -22,12 +23,13 @@ from fabinspect.service.models import Models
 from fabinspect.service.rollout.steward import Steward
 from fabinspect.service.supervision import Supervisor
 from fabinspect.service.supervision.gauges import Gauges
-from fabinspect.store import outbox, retention, scans
+from fabinspect.store import outbox, retention, suspects
 from fabinspect.store.journal import DISK_ERRORS, Journal
 
 TICK_S = 1
 MAX_THREADS = 32
 SWITCH_INTERVAL_S = 0.001  # at Python's 5 ms, a thread that computes delays each call of the others
+YOUNG_OBJECTS = 20_000  # between collections; at Python's 700, a backlog is walked again and again
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +66,8 @@ class Agent:
         asyncio.get_running_loop().set_default_executor(threads)
         try:
             await self._open_lanes()
+            gc.freeze()  # or each full collection walks every module
+            gc.set_threshold(YOUNG_OBJECTS)
             await self._serve(stop)
         except ExceptionGroup as group:
             raise group.exceptions[0]  # noqa: B904 - it keeps its own cause
@@ -78,7 +82,7 @@ class Agent:
         orphans = await journal.read(partial(retention.orphans, state_dir=config.state_dir))
         await asyncio.to_thread(retention.delete_files, config.state_dir, orphans)
         quarantine = Quarantine(config.state_dir)
-        crashes = await journal.write(partial(scans.blame, digests=quarantine.interrupted()))
+        crashes = await journal.write(partial(suspects.blame, digests=quarantine.interrupted()))
         lanes = {}
         for tool, note in zip(config.tools, quarantine.open(len(config.tools), crashes), strict=True):
             lanes[tool] = Lane(tool, await self.steward.first_model(tool), note, self._commons)
@@ -93,6 +97,7 @@ class Agent:
                 group.create_task(self._tick()),
                 group.create_task(self.steward.run(self.lanes)),
                 group.create_task(keep_house(self.journal, self.config.retention, self.metrics)),
+                group.create_task(prune_bundles(self.journal)),
             ]
             await stop.wait()
             log.info("stopping")

@@ -2,11 +2,12 @@
 
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from fabinspect.bundle import Bundle
-from fabinspect.inspection import Inspector
+from fabinspect.inspection import Inspector, Reading
 from fabinspect.inspectors import Kind, kind_named
 from fabinspect.service.config import Config
 from fabinspect.service.workers.isolated import IsolatedInspector
@@ -20,6 +21,10 @@ class WarmModel:
     kind: Kind
     inspector: Inspector
     provider: str
+
+    @cached_property
+    def reading(self) -> type[Reading]:
+        return self.kind.reading
 
 
 class Models:

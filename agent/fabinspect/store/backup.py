@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from fabinspect.errors import InputError
+from fabinspect.store import parts
 from fabinspect.store.bundles import MODELS_FOLDER
 from fabinspect.store.database import JOURNAL_FILE, connect
 from fabinspect.store.parts import RAW_FOLDER
@@ -29,7 +30,7 @@ def back_up(state_dir: Path, out: Path) -> None:
                 journal.backup(copy)
             except sqlite3.Error as error:
                 raise InputError(f"cannot copy the journal to {out}: {error}") from None
-            for (name,) in copy.execute("SELECT file FROM parts WHERE file IS NOT NULL"):
+            for name in parts.files(copy):
                 with contextlib.suppress(FileNotFoundError):  # retention dropped it meanwhile
                     shutil.copyfile(state_dir / RAW_FOLDER / name, staged / RAW_FOLDER / name)
         shutil.copytree(state_dir / MODELS_FOLDER, staged / MODELS_FOLDER)

@@ -1,6 +1,8 @@
 """Opening the journal, and keeping its schema up to date."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fabinspect.errors import InputError
@@ -38,6 +40,13 @@ def create_or_upgrade(state_dir: Path) -> Database:
                 f"cannot bring the journal in {state_dir} to version {version}: {error}"
             ) from None
     return db
+
+
+@contextmanager
+def transaction(db: Database) -> Iterator[None]:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        yield
 
 
 def _open(state_dir: Path, mode: str) -> Database:

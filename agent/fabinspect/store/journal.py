@@ -13,7 +13,7 @@ import filelock
 
 from fabinspect.errors import InputError
 from fabinspect.store import outbox
-from fabinspect.store.database import Database, connect, create_or_upgrade
+from fabinspect.store.database import Database, connect, create_or_upgrade, transaction
 
 Value = TypeVar("Value")
 Write = Callable[[Database], Any]
@@ -93,10 +93,23 @@ class Journal:
         self._on_outgoing(outgoing)
 
     def _transact(self, changes: list[Write]) -> tuple[list[Any], list[outbox.Outgoing]]:
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
+        with transaction(self._db):
             values = [change(self._db) for change in changes]
             outgoing = outbox.after(self._db, self._announced)
         if outgoing:
             self._announced = outgoing[-1].key
         return values, outgoing
+
+
+def attempt(db: Database, change: Write) -> Exception | None:
+    """Within a transaction: make a change, or undo it and return its error, unless that is the disk's."""
+    db.execute("SAVEPOINT attempt")
+    try:
+        change(db)
+    except DISK_ERRORS:
+        raise
+    except Exception as error:  # noqa: BLE001 - handed to the caller
+        db.execute("ROLLBACK TO attempt")
+        return error
+    db.execute("RELEASE attempt")
+    return None

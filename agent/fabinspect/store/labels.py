@@ -1,5 +1,6 @@
 """Stored labels. A label pins its measurement, so that retention spares the raw input."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -9,8 +10,25 @@ from fabinspect.quality.audit import Signature
 from fabinspect.quality.labels import Label
 from fabinspect.store import audit, results
 from fabinspect.store.database import Database
+from fabinspect.store.rescoring import CAN_RESCORE
 
 SUBJECT = "labels"  # in the audit trail
+LOOKED_AT = 10_000  # of the tool's newest results
+
+# A reference costs a wafer, so among equals each wafer has its turn before any has a second.
+MOST_WANTED = f"""
+WITH recent AS (
+    SELECT key, id, lot, wafer, results.verdict, doubt, misfit, s.verdict AS shadow_verdict,
+        CASE WHEN results.verdict = 'review' THEN 0
+            WHEN s.verdict != results.verdict THEN 1 ELSE 2 END AS rank
+    FROM results LEFT JOIN shadow_results s ON s.result = key
+    WHERE results.tool = ? AND results.verdict != 'invalid' AND {CAN_RESCORE}
+        AND NOT EXISTS (SELECT 1 FROM labels WHERE labels.result = key)
+    ORDER BY key DESC LIMIT {LOOKED_AT}
+)
+SELECT *, row_number() OVER (PARTITION BY lot, coalesce(wafer, key) ORDER BY rank, doubt DESC) AS turn
+FROM recent ORDER BY rank, turn, round(doubt, 2) DESC, misfit DESC, key DESC LIMIT ?
+"""
 
 
 class Entry(NamedTuple):
@@ -61,6 +79,11 @@ def newest_first(db: Database, tool: str, since: datetime | None = None) -> Iter
     ).fetchall()
     for key, body, label, has_raw in rows:
         yield Labelled(key, Result.model_validate_json(body), Label.model_validate_json(label), bool(has_raw))
+
+
+def most_wanted(db: Database, tool: str, count: int) -> list[sqlite3.Row]:
+    """Unlabelled results by `rank`: 0 if sent to review, 1 if a shadow disagreed, and else 2."""
+    return db.execute(MOST_WANTED, (tool, count)).fetchall()
 
 
 def _holder(key: int) -> str:

@@ -21,10 +21,6 @@ SUBJECT = "model"  # in the audit trail
 Action = Literal["configure", "keep", "shadow", "unshadow", "promote", "rollback"]
 
 
-def identify(bundle: Bundle) -> ModelId:
-    return ModelId(name=bundle.manifest.name, sha256=bundle.sha256)
-
-
 class Lineup(Strict):
     kind: str
     serving: ModelId
@@ -80,7 +76,7 @@ class Change(Strict):
 def at_start(standing: Lineup | None, configured: str, bundle: Bundle) -> Lineup:
     """An edit of the configuration wins. A new bundle under the same name, as after an upgrade, does not
     undo what a person chose: another model, or to have this one only as a shadow, or to roll it back."""
-    kind, model = bundle.manifest.kind, identify(bundle)
+    kind, model = bundle.manifest.kind, ModelId.of(bundle)
     if standing is None:
         return Lineup(kind=kind, serving=model, configured=configured, configured_sha256=model.sha256)
     was_tried = configured == standing.configured and model.sha256 in standing.tried
@@ -113,6 +109,17 @@ def standing(db: Database, tool: str) -> Lineup:
     if changes := history(db, tool, 1):
         return changes[0].lineup
     raise InputError(f"no agent has served {tool} from this state_dir yet")
+
+
+def named_since(db: Database, since: float) -> set[str]:
+    """The hash of each model that any tool has had since then: serving, shadow, or to roll back to."""
+    rows = db.execute(
+        "SELECT lineup FROM model_changes WHERE at >= :since "
+        "OR key IN (SELECT max(key) FROM model_changes WHERE at < :since GROUP BY tool)",
+        {"since": since},
+    )
+    had = (Lineup.model_validate_json(lineup) for (lineup,) in rows)
+    return {model.sha256 for each in had for model in (each.serving, each.shadow, *each.earlier) if model}
 
 
 def stints(db: Database, tool: str, sha256: str) -> list[range]:

@@ -1,28 +1,30 @@
 """Results rolled up by lot and wafer as they come, so that no page has to read them all."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from fabinspect.protocol.replies import Result
-from fabinspect.quality.tallies import MAX_VALUE, MEASURED, Tally, inspected_cm2
+from fabinspect.quality.tallies import MAX_VALUE, MEASURED, Tally, inspected_cm2, pooled
 from fabinspect.store.database import Database
 from fabinspect.store.where import where
 
 VISIT = "key, lot, tool, model, last_at"
-# Welford's update. In an UPDATE, every column on the right still has its old value.
-ADD_VALUE = """
-    INSERT INTO tallies
-    VALUES (:visit, :wafer, :measure, :place, 1, :value, 0, :value, :value, :area_cm2, :is_count, :low, :high)
+# Chan, Golub and LeVeque (1983). In an UPDATE, every column on the right still has its old value.
+ADD_TALLY = """
+    INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET
-        n = n + 1,
-        mean = mean + (:value - mean) / (n + 1),
-        squares = squares + (:value - mean) * (:value - mean) * n / (n + 1),
-        least = min(least, :value),
-        greatest = max(greatest, :value),
-        area_cm2 = area_cm2 + :area_cm2,
-        low = :low,
-        high = :high
+        n = n + excluded.n,
+        mean = mean + (excluded.mean - mean) * excluded.n / (n + excluded.n),
+        squares = squares + excluded.squares
+            + (excluded.mean - mean) * (excluded.mean - mean) * n * excluded.n / (n + excluded.n),
+        least = min(least, excluded.least),
+        greatest = max(greatest, excluded.greatest),
+        area_cm2 = area_cm2 + excluded.area_cm2,
+        low = excluded.low,
+        high = excluded.high
 """
 
 
@@ -34,22 +36,26 @@ class Visit(NamedTuple):
     last_at: float
 
 
-def add(db: Database, result: Result) -> None:
-    [(visit,)] = db.execute(
-        "INSERT INTO visits (lot, tool, model, last_at) VALUES (?, ?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET last_at = excluded.last_at, is_charted = 0 RETURNING key",
-        (result.lot, result.tool, result.model.name, result.scored_at.timestamp()),
-    )
-    wafer = result.wafer or ""
-    db.execute(
-        "INSERT INTO verdicts VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1",
-        (visit, wafer, result.verdict.value),
-    )
-    if result.verdict in MEASURED:
-        wafer_of = {"visit": visit, "wafer": wafer, "area_cm2": inspected_cm2(result.findings)}
-        for place, (name, measure) in enumerate(result.measures.items()):
-            if abs(measure.value) < MAX_VALUE:
-                db.execute(ADD_VALUE, {"measure": name, "place": place, **wafer_of, **measure._asdict()})
+def add(db: Database, results: Iterable[Result]) -> None:
+    """Results that follow each other on one wafer are added as one."""
+    for (lot, tool, model, wafer), group in groupby(
+        results, attrgetter("lot", "tool", "model.name", "wafer")
+    ):
+        if not lot:
+            continue
+        run = list(group)
+        [(visit,)] = db.execute(
+            "INSERT INTO visits (lot, tool, model, last_at) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET last_at = excluded.last_at, is_charted = 0 RETURNING key",
+            (lot, tool, model, run[-1].scored_at.timestamp()),
+        )
+        for verdict, n in Counter(result.verdict for result in run).items():
+            db.execute(
+                "INSERT INTO verdicts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n",
+                (visit, wafer or "", verdict.value, n),
+            )
+        for (name, place), tally in _tallies_of(run).items():
+            db.execute(ADD_TALLY, (visit, wafer or "", name, place, *tally))
 
 
 def visits(db: Database, lot: str, tool: str | None = None) -> list[Visit]:
@@ -117,3 +123,17 @@ def prune(db: Database, before: float, limit: int) -> None:
     db.execute(
         "DELETE FROM visits WHERE key IN (SELECT key FROM visits WHERE last_at < ? LIMIT ?)", (before, limit)
     )
+
+
+def _tallies_of(results: list[Result]) -> dict[tuple[str, int], Tally]:
+    """By each measure's name, and its place among a result's measures."""
+    singles = defaultdict(list)
+    for result in results:
+        if result.verdict in MEASURED:
+            area_cm2 = inspected_cm2(result.findings)
+            for place, (name, (value, low, high, is_count)) in enumerate(result.measures.items()):
+                if abs(value) < MAX_VALUE:
+                    singles[name, place].append(
+                        Tally(1, value, 0, value, value, area_cm2, is_count, low, high)
+                    )
+    return {measure: pooled(each) for measure, each in singles.items()}

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from fabinspect.protocol.topics import Topic
 from fabinspect.store.database import Database
 
+TOPICS = {topic.value: topic for topic in Topic}
+
 
 class Outgoing(NamedTuple):
     key: int
@@ -14,8 +16,9 @@ class Outgoing(NamedTuple):
     payload: bytes
 
 
-def post(db: Database, tool: str, topic: Topic, payload: bytes) -> None:
-    db.execute("INSERT INTO outbox (tool, topic, payload) VALUES (?, ?, ?)", (tool, topic.value, payload))
+def post(db: Database, tool: str, topic: Topic, *payloads: bytes) -> None:
+    address = (tool, topic.value)
+    db.executemany("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", [(*address, payload) for payload in payloads])
 
 
 def newest(db: Database) -> int:
@@ -32,11 +35,11 @@ def unconfirmed(db: Database, tool: str) -> list[Outgoing]:
 
 
 def confirm(db: Database, keys: Iterable[int]) -> None:
-    db.executemany("DELETE FROM outbox WHERE key = ?", ((key,) for key in keys))
+    db.executemany("DELETE FROM outbox WHERE key = ?", zip(keys))
 
 
 def _select(db: Database, condition: str, value: object) -> list[Outgoing]:
     rows = db.execute(
         f"SELECT key, tool, topic, payload FROM outbox WHERE {condition} ORDER BY key", (value,)
     )
-    return [Outgoing(key, tool, Topic(topic), payload) for key, tool, topic, payload in rows]
+    return [Outgoing(key, tool, TOPICS[topic], payload) for key, tool, topic, payload in rows]

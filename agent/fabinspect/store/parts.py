@@ -1,11 +1,13 @@
-"""Raw inputs: each message as it came, in the journal or, if large, as a file."""
+"""Raw inputs: each message as it came, in the journal or in a file."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Collection, Container, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fabinspect.durable import write_durably
+from fabinspect.durable import sync_folder
 from fabinspect.errors import InputError
 from fabinspect.inspection import Reading
 from fabinspect.protocol.codec import Assembler, Codec, decode
@@ -13,6 +15,7 @@ from fabinspect.store.database import Database
 
 RAW_FOLDER = "raw"
 INLINE_BYTES = 256 * 1024  # above this a file is cheaper, since SQLite writes everything twice
+WRITE_BYTES = 2**17  # a larger write takes huge pages, which cost a virtual machine six times as much
 
 
 class Part(NamedTuple):
@@ -24,50 +27,65 @@ class Part(NamedTuple):
     payload: bytes | None  # none once retention has dropped it
 
     @property
-    def file(self) -> str | None:
-        """Named by a hash, so that nothing from a message becomes a path."""
-        if self.payload is None or len(self.payload) <= INLINE_BYTES:
-            return None
-        return hashlib.sha256(f"{self.tool}/{self.number}/{self.id}".encode()).hexdigest()
+    def size(self) -> int:
+        return len(self.payload or b"")
 
 
-def write_files(state_dir: Path, parts: Iterable[Part]) -> None:
-    """Comes before the commit that refers to them."""
-    if files := {name: part.payload for part in parts if part.payload and (name := part.file)}:
-        write_durably(state_dir / RAW_FOLDER, files)
+Places = dict[tuple[str, int], tuple[str, int]]
+"""By a part's id and number: the file that holds it, and where in that it starts."""
 
 
-def add(db: Database, parts: Iterable[Part]) -> None:
-    db.executemany(
-        "INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            (
-                p.tool,
-                p.id,
-                p.number,
-                p.digest,
-                p.codec.value,
-                len(p.payload or b""),
-                p.file,
-                None if p.file else p.payload,
-            )
-            for p in parts
-        ),
-    )
+def write_files(state_dir: Path, parts: Collection[Part], passed: Container[str]) -> Places:
+    """A large part has a file of its own, and the small ones of a backlog share one.
+
+    Only those that `passed` do, since retention drops them together. One that it spares keeps the whole file.
+    """
+    groups = [[part] for part in parts if part.size > INLINE_BYTES]
+    small = [part for part in parts if part.id in passed and part.size <= INLINE_BYTES]
+    if sum(part.size for part in small) > INLINE_BYTES:
+        groups.append(small)
+    folder, places = state_dir / RAW_FOLDER, {}
+    folder.mkdir(exist_ok=True)
+    for group in groups:
+        name, start = _name(group), 0
+        with (folder / name).open("wb", WRITE_BYTES) as file:
+            for part in group:
+                places[part.id, part.number] = name, start
+                start += part.size
+                payload = memoryview(part.payload or b"")
+                file.writelines(payload[at : at + WRITE_BYTES] for at in range(0, len(payload), WRITE_BYTES))
+            file.flush()
+            os.fsync(file.fileno())
+    if groups:
+        sync_folder(folder)
+    return places
+
+
+def add(db: Database, parts: Iterable[Part], places: Places) -> None:
+    def row(part: Part) -> tuple[object, ...]:
+        place = places.get((part.id, part.number))
+        where = (*place, None) if place else (None, None, part.payload)
+        return (part.tool, part.id, part.number, part.digest, part.codec.value, part.size, *where)
+
+    db.executemany("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", map(row, parts))
 
 
 def get(db: Database, state_dir: Path, tool: str, measurement: str, number: int) -> Part | None:
     row = db.execute(
-        "SELECT digest, codec, file, payload FROM parts WHERE tool = ? AND id = ? AND part = ?",
-        (tool, measurement, number),
+        "SELECT * FROM parts WHERE tool = ? AND id = ? AND part = ?", (tool, measurement, number)
     ).fetchone()
     if row is None:
         return None
-    try:
-        payload = (state_dir / RAW_FOLDER / row["file"]).read_bytes() if row["file"] else row["payload"]
-    except FileNotFoundError:
-        payload = None
+    payload = row["payload"]
+    if row["file"]:
+        with suppress(FileNotFoundError), (state_dir / RAW_FOLDER / row["file"]).open("rb") as file:
+            file.seek(row["start"])
+            payload = file.read(row["size"])
     return Part(tool, measurement, number, row["digest"], Codec(row["codec"]), payload)
+
+
+def files(db: Database) -> set[str]:
+    return {name for (name,) in db.execute("SELECT DISTINCT file FROM parts WHERE file IS NOT NULL")}
 
 
 def sizes(db: Database, tool: str, measurement: str) -> dict[int, int]:
@@ -87,3 +105,8 @@ def readings(
         if (whole := assembler.add(decode(part.payload, part.codec))) is not None:
             yield whole
         number += 1
+
+
+def _name(group: list[Part]) -> str:
+    """A hash, so that nothing from a message becomes a path, and a second try takes no more room."""
+    return hashlib.sha256(b"".join([group[0].tool.encode(), *(part.digest for part in group)])).hexdigest()

@@ -13,10 +13,19 @@ from fabinspect.store.search import Filter
 from fabinspect.store.where import where
 from fabinspect.strict import Strict
 
-# A condition on `results`. One that was cut short says nothing about a model, and would replay as if whole.
-CAN_RESCORE = (
-    f"results.verdict != '{Verdict.INCOMPLETE}' AND EXISTS (SELECT 1 FROM raw WHERE raw.result = results.key)"
-)
+# The causes of an `invalid` that no model had a say in.
+REFUSED, UNSTORABLE = "message", "unstorable"
+
+# A condition on `results`. Those, and one that was cut short, say nothing about a model, and would
+# replay as if sound and whole.
+CAN_RESCORE = f"""(
+    CASE results.verdict WHEN '{Verdict.INCOMPLETE}' THEN FALSE
+        WHEN '{Verdict.INVALID}'
+        THEN coalesce(json_extract(CAST(results.body AS TEXT), '$.cause'), '')
+            NOT IN ('{REFUSED}', '{UNSTORABLE}')
+        ELSE TRUE END
+    AND EXISTS (SELECT 1 FROM raw WHERE raw.result = results.key)
+)"""
 
 
 class Disagreement(Strict):
@@ -55,6 +64,12 @@ def choose(db: Database, wanted: Filter, kind: str, limit: int) -> tuple[list[in
     ).fetchall()
     keys = [key for key, its_kind, can in reversed(rows) if can and its_kind == kind]
     return keys, len(rows) - len(keys)
+
+
+def after(db: Database, tool: str, key: int) -> list[int]:
+    """The keys of a tool's later results that can be scored again, oldest first."""
+    query = f"SELECT key FROM results WHERE tool = ? AND key > ? AND {CAN_RESCORE} ORDER BY key"
+    return [later for (later,) in db.execute(query, (tool, key))]
 
 
 def rescore(

@@ -1,13 +1,19 @@
 """Stored results, their evidence, and the pins that keep them."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgpack
 
-from fabinspect.inspection import Verdict
 from fabinspect.protocol import arrays
 from fabinspect.protocol.replies import Result
 from fabinspect.store.database import Database
+
+
+class Raw(NamedTuple):
+    passed: bool
+    input_size: int
+    evidence: bytes
 
 
 def add(db: Database, result: Result, body: bytes) -> int:
@@ -33,15 +39,19 @@ def add(db: Database, result: Result, body: bytes) -> int:
     return cursor.lastrowid
 
 
-def keep_raw(db: Database, key: int, verdict: Verdict, input_size: int, evidence: bytes) -> None:
-    size = input_size + len(evidence)
-    db.execute("INSERT INTO raw VALUES (?, ?, ?, ?)", (key, verdict is Verdict.PASS, size, evidence))
-    db.execute("UPDATE raw_usage SET size = size + ?", (size,))
+def keep_raw(db: Database, by_key: Mapping[int, Raw]) -> None:
+    rows = [(key, passed, size + len(evidence), evidence) for key, (passed, size, evidence) in by_key.items()]
+    db.executemany("INSERT INTO raw VALUES (?, ?, ?, ?)", rows)
+    if rows:
+        db.execute("UPDATE raw_usage SET size = size + ?", (sum(size for _, _, size, _ in rows),))
 
 
-def body(db: Database, tool: str, measurement: str) -> bytes | None:
-    row = db.execute("SELECT body FROM results WHERE tool = ? AND id = ?", (tool, measurement)).fetchone()
-    return row[0] if row else None
+def bodies(db: Database, tool: str, measurements: Sequence[str]) -> dict[str, bytes]:
+    """By id, of those that have a result."""
+    marks = ", ".join("?" * len(measurements))
+    return dict(
+        db.execute(f"SELECT id, body FROM results WHERE tool = ? AND id IN ({marks})", (tool, *measurements))
+    )
 
 
 def evidence(db: Database, key: int) -> dict[str, Any] | None:

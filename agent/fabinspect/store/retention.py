@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from fabinspect.store import parts
 from fabinspect.store.database import Database
 from fabinspect.store.parts import RAW_FOLDER
 from fabinspect.strict import Strict
@@ -25,9 +26,9 @@ class Retention(Strict):
 def prune(db: Database, retention: Retention, now: float) -> list[str] | None:
     """Drop one batch. Returns the files to delete after the commit, or None if nothing was due."""
     if due := _raw_due(db, retention, now):
-        return [file for row in due for file in _drop_raw(db, row)]
+        return _drop_raw(db, due)
     if due := _results_due(db, retention, now):
-        files = [file for row in due for file in _drop_raw(db, row)]
+        files = _drop_raw(db, due)
         db.executemany("DELETE FROM parts WHERE tool = ? AND id = ?", ((r["tool"], r["id"]) for r in due))
         db.executemany("DELETE FROM results WHERE key = ?", ((row["key"],) for row in due))
         return files
@@ -41,7 +42,7 @@ def delete_files(state_dir: Path, names: list[str]) -> None:
 
 def orphans(db: Database, state_dir: Path) -> list[str]:
     """Files that a crash left with no row. Ask before any lane runs, since a file precedes its row."""
-    known = {name for (name,) in db.execute("SELECT file FROM parts WHERE file IS NOT NULL")}
+    known = parts.files(db)
     return [file.name for file in (state_dir / RAW_FOLDER).glob("*") if file.name not in known]
 
 
@@ -85,11 +86,17 @@ def _results_due(db: Database, retention: Retention, now: float) -> list[sqlite3
     return [row for row in oldest if crowded or row["scored_at"] < now - retention.results_days * DAY_S]
 
 
-def _drop_raw(db: Database, result: sqlite3.Row) -> list[str]:
-    measurement = (result["tool"], result["id"])
-    files = db.execute("SELECT file FROM parts WHERE tool = ? AND id = ? AND file IS NOT NULL", measurement)
-    names = [name for (name,) in files]
-    db.execute("UPDATE parts SET payload = NULL, file = NULL WHERE tool = ? AND id = ?", measurement)
-    for (size,) in db.execute("DELETE FROM raw WHERE result = ? RETURNING size", (result["key"],)).fetchall():
-        db.execute("UPDATE raw_usage SET size = size - ?", (size,))
-    return names
+def _drop_raw(db: Database, due: list[sqlite3.Row]) -> list[str]:
+    """Returns the files that no part needs any more."""
+    names: set[str] = set()
+    for key, tool, measurement, *_ in due:
+        files = db.execute("SELECT file FROM parts WHERE tool = ? AND id = ?", (tool, measurement))
+        names.update(name for (name,) in files if name)
+        db.execute(
+            "UPDATE parts SET payload = NULL, file = NULL WHERE tool = ? AND id = ?", (tool, measurement)
+        )
+        for (size,) in db.execute("DELETE FROM raw WHERE result = ? RETURNING size", (key,)).fetchall():
+            db.execute("UPDATE raw_usage SET size = size - ?", (size,))
+    return [
+        name for name in names if not db.execute("SELECT 1 FROM parts WHERE file = ?", (name,)).fetchone()
+    ]

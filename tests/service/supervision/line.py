@@ -63,7 +63,7 @@ class Line:
 
     def add(self, made):
         key = results.add(self.db, made, pydantic_core.to_json(made))
-        self.supervisor.on_result(self.db, key, made)
+        self.supervisor.on_results(self.db, {key: made})
         return key
 
     def measure(self, *arguments, **fields):

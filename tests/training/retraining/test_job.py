@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from fabinspect.protocol.replies import ModelId
 from fabinspect.quality.audit import Signature
 from fabinspect.store import bundles, lineups
 from fabinspect_training import cli
@@ -96,7 +97,7 @@ def test_the_candidate_keeps_the_limits_of_a_promoted_model(process, tmp_path):
     (tmp_path / "tight.toml").write_text(RECIPE.replace("[54, 66]", "[55, 65]"))
     tight = build_bundle(tmp_path / "tight.toml", tmp_path / "tight")
     bundles.keep(desk.state_dir, tight)
-    promoted = lineups.standing(desk.db, "t").promoted(lineups.identify(tight))
+    promoted = lineups.standing(desk.db, "t").promoted(ModelId.of(tight))
     lineups.record(desk.db, "t", "promote", promoted, Signature(who="test"))
 
     assert retrain(desk).exit_code == 1

@@ -3,16 +3,16 @@
 import asyncio
 import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from functools import partial
 
 import pydantic_core
 
 from fabinspect.mqtt import Delivery
-from fabinspect.protocol.codec import Codec
 from fabinspect.protocol.replies import ModelId, Order, Status
 from fabinspect.protocol.topics import Topic
 from fabinspect.service.commons import Commons
+from fabinspect.service.lane.intake import Intake
 from fabinspect.service.lane.ledger import Ledger
 from fabinspect.service.lane.link import Link
 from fabinspect.service.lane.quarantine import Note
@@ -20,12 +20,13 @@ from fabinspect.service.lane.scorer import Scorer
 from fabinspect.service.lane.vigil import Vigil
 from fabinspect.service.metrics import ToolMetrics
 from fabinspect.service.models import WarmModel
-from fabinspect.store import outbox, scans
+from fabinspect.store import numberings, outbox
 from fabinspect.store.journal import DISK_ERRORS
 
 MAX_QUEUED = 1000
 MAX_QUEUED_BYTES = 16 * 2**20
-BATCH_S = 0.05  # a backlog is committed at least this often, so that its first results do not wait
+BATCH_S = 0.05  # a backlog is committed about this often, so that its first results do not wait
+MAX_GROUP = 32  # messages that are decoded, and looked up in the journal, together
 RETRY_S = 1
 
 log = logging.getLogger(__name__)
@@ -40,17 +41,17 @@ class Lane:
         self._loop = asyncio.get_running_loop()
         self._metrics = ToolMetrics(commons.metrics, tool)
         self._ledger = Ledger(tool, journal, supervisor)
-        self.vigil = Vigil(
-            tool, config.tools[tool], scans.sequence(journal.reader, tool), self._ledger, supervisor
+        self._intake = Intake(self._ledger, note, self._metrics)
+        self.vigil = Vigil(config.tools[tool], numberings.get(journal.reader, tool), self._ledger)
+        self.scorer = Scorer(
+            config, model, self._ledger, self._intake, self.vigil, self._metrics, self._steer
         )
-        self.scorer = Scorer(tool, config, model, self._ledger, self.vigil, note, self._metrics, self._steer)
         self.link = Link(tool, config.broker, journal, supervisor, self._status, self._enqueue)
         self._queue: deque[Delivery] = deque()
         self._queued_bytes = 0
         self._wake = asyncio.Event()
         self._stopping = False
         self._unstuck_at = 0.0
-        self._msgpack_topic = Topic.MEASUREMENT_MSGPACK.of(tool)
         commons.metrics.queue_depth.labels(tool).set_function(lambda: len(self._queue))
         commons.metrics.open_scans.labels(tool).set_function(lambda: len(self.scorer.scans))
         commons.metrics.connected.labels(tool).set_function(lambda: self.link.up_since is not None)
@@ -100,20 +101,16 @@ class Lane:
         self.link.pause(len(self._queue) >= MAX_QUEUED or self._queued_bytes >= MAX_QUEUED_BYTES)
 
     def _score(self, waiting: list[Delivery]) -> list[Delivery]:
-        started = time.monotonic()
-        scored = []
-        for delivery in waiting:
-            self._metrics.queue.observe(time.monotonic() - delivery.arrived_at)
-            encoding = Codec.MSGPACK if delivery.topic == self._msgpack_topic else Codec.JSON
-            self.scorer.receive(delivery.payload, encoding)
-            scored.append(delivery)
-            if time.monotonic() - started > BATCH_S:
-                break
+        started, count = time.monotonic(), 0
+        while count < len(waiting) and time.monotonic() - started < BATCH_S:
+            group = waiting[count : count + min(count + 1, MAX_GROUP)]  # they double, in case each is slow
+            self.scorer.receive(self._intake.admit(group))
+            count += len(group)
         if not waiting:
             self.scorer.work()
-        if len(scored) == len(waiting):  # what is still queued may be the very part that seems late
+        if count == len(waiting):  # what is still queued may be the very part that seems late
             self._keep_watch()
-        return scored
+        return waiting[:count]
 
     def _keep_watch(self) -> None:
         if (up_since := self.link.up_since) is not None:
@@ -127,8 +124,8 @@ class Lane:
             if not await self._commit():
                 return
             self._metrics.commit.observe(time.monotonic() - started)
-        for finished in self._ledger.finished.values():
-            self._metrics.measurements[finished.result.verdict].inc()
+        for verdict, count in Counter(done.result.verdict for done in self._ledger.finished.values()).items():
+            self._metrics.measurements[verdict].inc(count)
         for topic, payload in self._ledger.replies:
             self.link.post(topic, payload)
             if topic is Topic.PROGRESS:
@@ -147,9 +144,7 @@ class Lane:
         self._ledger.writes.append(partial(outbox.confirm, keys=confirmed))
         while True:
             try:
-                if any(part.file for part in self._ledger.parts.values()):
-                    await asyncio.to_thread(self._ledger.write_files)
-                await self._commons.journal.write(self._ledger.write)
+                await self._ledger.commit()
             except DISK_ERRORS as error:
                 if not self.is_stuck:
                     log.error("%s: cannot store (%s); its messages wait in the broker", self.tool, error)
@@ -167,7 +162,7 @@ class Lane:
         self._loop.call_soon_threadsafe(self.link.post, Topic.COMMAND, pydantic_core.to_json(order))
 
     def _status(self) -> Status:
-        model = ModelId(name=self.model.bundle.manifest.name, sha256=self.model.bundle.sha256)
+        model = ModelId.of(self.model.bundle)
         return Status(online=True, agent=self._commons.name, model=model, provider=self.model.provider)
 
     def _model_labels(self) -> tuple[str, ...]:

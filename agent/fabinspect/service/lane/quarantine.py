@@ -41,27 +41,23 @@ class Note:
 
     def __init__(self, quarantine: Quarantine, slot: memoryview) -> None:
         self._quarantine, self._slot = quarantine, slot
-        self._digest = IDLE
-
-    def is_suspect(self, digest: bytes) -> bool:
-        return digest in self._quarantine.crashes
-
-    def is_poison(self, digest: bytes) -> bool:
-        return self._quarantine.crashes.get(digest, 0) >= MAX_CRASHES
+        self._digest, self._crashes = IDLE, 0
 
     def over(self, digest: bytes) -> "Note":
-        self._digest = digest
+        self._digest, self._crashes = digest, self._quarantine.crashes.get(digest, 0)
         return self
 
-    def __enter__(self) -> None:
-        if self.is_suspect(self._digest):
+    def __enter__(self) -> int:
+        """Returns the crashes that have been counted against the message."""
+        if self._crashes:
             self._quarantine.one_at_a_time.acquire()
         self._slot[:] = self._digest
+        return self._crashes
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         if error is None or isinstance(error, InputError):  # any other error ends the agent too
             self._slot[:] = IDLE
-        if self.is_suspect(self._digest):
+        if self._crashes:
             self._quarantine.one_at_a_time.release()

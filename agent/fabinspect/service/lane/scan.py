@@ -10,6 +10,7 @@ from fabinspect.protocol.codec import Assembler, Message
 from fabinspect.protocol.envelope import Envelope
 from fabinspect.protocol.replies import Order, Progress
 from fabinspect.service.models import WarmModel
+from fabinspect.store.rescoring import REFUSED
 
 
 class Scan:
@@ -23,7 +24,7 @@ class Scan:
         self.fed = 0  # all parts below this have been inspected
         self.steered = False
         self.alarmed = False
-        self._assembler = Assembler(model.kind.reading)
+        self._assembler = Assembler(model.reading)
         self._dialogue: Dialogue[Any] = Dialogue(model.inspector.inspect())
         self.state = self._dialogue.state
         self._ended = False
@@ -49,6 +50,9 @@ class Scan:
             self.context = message.envelope
         self.fed += 1
         self._ended = message.is_last
+        if message.problem:
+            self.refuse(message.problem)
+            return
         try:
             reading = self._assembler.add(message)
         except InputError as error:
@@ -70,6 +74,10 @@ class Scan:
     def stall(self, waited_s: float) -> None:
         self._stalled = f"part {self.stored} did not come within {waited_s:g} s"
         self._tell(Signal.STOP)
+
+    def refuse(self, reason: str) -> None:
+        """End it for how its messages came, whatever a model would make of their readings."""
+        self.abandon(Outcome(Verdict.INVALID, reason, REFUSED))
 
     def abandon(self, outcome: Outcome) -> None:
         self._dialogue.close()

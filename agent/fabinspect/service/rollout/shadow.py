@@ -12,14 +12,12 @@ from pathlib import Path
 from prometheus_client import Counter
 
 from fabinspect.inspection import Step
-from fabinspect.protocol.replies import Result
 from fabinspect.service.commons import Commons
 from fabinspect.service.workers.isolated import IsolatedInspector
 from fabinspect.service.workers.pool import WorkerPool
-from fabinspect.store import shadows
+from fabinspect.store import rescoring, search, shadows
 from fabinspect.store.journal import DISK_ERRORS
 from fabinspect.store.lineups import Change
-from fabinspect.store.rescoring import CAN_RESCORE, rescore
 from fabinspect.store.shadows import Opinion
 
 MAX_BEHIND = 200  # measurements; it skips older ones rather than fall further behind
@@ -79,9 +77,7 @@ class Shadow:
     def _round(self, change: Change) -> tuple[list[Opinion], float]:
         """The next opinions, and the processor time that they cost this process."""
         started, started_cpu = time.monotonic(), time.thread_time()
-        query = f"SELECT key FROM results WHERE tool = ? AND key > ? AND {CAN_RESCORE} ORDER BY key"
-        unseen = self._journal.reader.execute(query, (self._tool, max(self._seen, change.after_result)))
-        keys = [key for (key,) in unseen]
+        keys = rescoring.after(self._journal.reader, self._tool, max(self._seen, change.after_result))
         self._count("skipped", len(keys[:-MAX_BEHIND]))
         opinions = []
         for key in keys[-MAX_BEHIND:]:
@@ -93,9 +89,9 @@ class Shadow:
 
     def _opinion(self, key: int) -> Opinion:
         db, deadline = self._journal.reader, time.monotonic() + self._job_s
-        [(body,)] = db.execute("SELECT body FROM results WHERE key = ?", (key,))
-        live = Result.model_validate_json(body)
-        outcome = rescore(
+        live = search.get(db, key)
+        assert live
+        outcome = rescoring.rescore(
             db,
             self._journal.state_dir,
             live,

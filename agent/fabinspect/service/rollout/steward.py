@@ -7,6 +7,7 @@ from functools import partial
 
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
+from fabinspect.protocol.replies import ModelId
 from fabinspect.quality.audit import Signature
 from fabinspect.service.chores import Chore
 from fabinspect.service.commons import Commons
@@ -16,7 +17,7 @@ from fabinspect.service.rollout.checkup import Checkup, HealthGauges
 from fabinspect.service.rollout.shadow import Shadow
 from fabinspect.store import bundles, lineups
 from fabinspect.store.journal import DISK_ERRORS
-from fabinspect.store.lineups import Action, Change, Lineup, identify
+from fabinspect.store.lineups import Action, Change, Lineup
 
 CHECKUP_EVERY_S = 2
 CONFIGURATION = "the configuration"
@@ -97,6 +98,7 @@ class Steward:
                 if shadow and shadow is not old:
                     await shadow.close()
                 raise
+            log.info("%s: %s by %s", tool, action, by.who)
             if lineup.serving != before.serving:
                 self._lanes[tool].serve(model)
             await self._swap_shadow(tool, shadow, change)
@@ -129,7 +131,11 @@ class Steward:
             )
         bundle = Bundle(folder)
         lineup.check_kind(bundle)
-        return lineup.promoted(identify(bundle)) if action == "promote" else lineup.shadowed(identify(bundle))
+        return (
+            lineup.promoted(ModelId.of(bundle))
+            if action == "promote"
+            else lineup.shadowed(ModelId.of(bundle))
+        )
 
     def _warm(self, sha256: str) -> WarmModel:
         try:
@@ -159,5 +165,4 @@ class Steward:
             self.standing[tool] = await self._journal.write(record)
         except DISK_ERRORS as error:
             raise InputError(f"the change cannot be recorded, so it was not made: {error}") from None
-        log.info("%s: %s by %s", tool, action, by.who)
         return self.standing[tool]

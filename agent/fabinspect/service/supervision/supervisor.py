@@ -1,5 +1,6 @@
 """The rules that tie results to alarms, holds and charts."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from itertools import accumulate
 
@@ -26,27 +27,15 @@ class Supervisor:
     def __init__(self, config: Config) -> None:
         self.config = config
 
-    def on_result(self, db: Database, key: int, result: Result) -> None:
-        if result.lot:
-            lots.add(db, result)
-        if result.verdict is Verdict.PASS:
-            return
-        assert result.tool
-        cause, reason = result.cause or result.verdict.value, result.reason or result.verdict.value
-        concern = Concern(result.tool, cause, reason, result.id, result.lot, result.wafer, result.verdict)
-        now = datetime.now(UTC)
-        if early := alarms.counting(db, concern):
-            alarm = alarming.change(db, early, early.updated(concern, now), reason)
-        else:
-            alarm = alarming.announce(db, concern, now)
-        # If a person has released the lot since this scan's early alarm, its result is no news.
-        if not (early and self._was_held_since(db, early)):
-            self._hold_if_due(db, alarm, now)
-        if alarm.count <= MAX_PINNED:
-            held = holds.standing(db, result.tool, result.lot) if result.lot else []
-            open_ids = [] if alarm.state is State.CLEARED else [alarm.alarm_id]
-            for holder in open_ids + [hold.hold_id for hold in held]:
-                results.pin(db, key, holder)
+    def on_results(self, db: Database, by_key: Mapping[int, Result]) -> None:
+        uncounted = []
+        for key, result in by_key.items():
+            uncounted.append(result)
+            if result.verdict is not Verdict.PASS:
+                lots.add(db, uncounted)  # a hold counts the wafers as far as this one
+                uncounted.clear()
+                self._raise_alarm(db, key, result)
+        lots.add(db, uncounted)
 
     def on_concern(self, db: Database, concern: Concern) -> None:
         """Raise an alarm for what is not a result. A measurement counts once for each cause."""
@@ -78,6 +67,24 @@ class Supervisor:
             Topic.OPEN_ALARMS: pydantic_core.to_json(OpenAlarms(tool=tool, count=count, alarms=urgent)),
             Topic.HOLDS: pydantic_core.to_json(Holds(tool=tool, count=len(held), lots=fitting, holds=newest)),
         }
+
+    def _raise_alarm(self, db: Database, key: int, result: Result) -> None:
+        assert result.tool
+        cause, reason = result.cause or result.verdict.value, result.reason or result.verdict.value
+        concern = Concern(result.tool, cause, reason, result.id, result.lot, result.wafer, result.verdict)
+        now = datetime.now(UTC)
+        if early := alarms.counting(db, concern):
+            alarm = alarming.change(db, early, early.updated(concern, now), reason)
+        else:
+            alarm = alarming.announce(db, concern, now)
+        # If a person has released the lot since this scan's early alarm, its result is no news.
+        if not (early and self._was_held_since(db, early)):
+            self._hold_if_due(db, alarm, now)
+        if alarm.count <= MAX_PINNED:
+            held = holds.standing(db, result.tool, result.lot) if result.lot else []
+            open_ids = [] if alarm.state is State.CLEARED else [alarm.alarm_id]
+            for holder in open_ids + [hold.hold_id for hold in held]:
+                results.pin(db, key, holder)
 
     def _hold_if_due(self, db: Database, alarm: Alarm, now: datetime) -> None:
         rule = self.config.tools[alarm.tool].holds

@@ -27,10 +27,12 @@ CREATE TABLE parts (
     digest BLOB NOT NULL,
     codec TEXT NOT NULL,
     size INTEGER NOT NULL,
-    file TEXT,  -- under raw/, for a large payload
+    file TEXT,  -- under raw/, if the payload is not here; several parts may share it
+    start INTEGER,  -- in that file
     payload BLOB,
     UNIQUE (tool, id, part)
 );
+CREATE INDEX parts_by_file ON parts (file) WHERE file IS NOT NULL;
 
 -- Measurements that have parts and no result yet.
 CREATE TABLE scans (
@@ -67,7 +69,7 @@ CREATE TABLE suspects (
 );
 
 -- Where each tool's count of its measurements stands.
-CREATE TABLE sequences (
+CREATE TABLE numberings (
     tool TEXT PRIMARY KEY,
     state TEXT NOT NULL
 );
