@@ -1,4 +1,4 @@
-"""Film optics and fits, beside pyElli and tmm_fast."""
+"""Film optics and fits, beside pyElli, tmm_fast, the paper's ridge and this machine's arithmetic."""
 
 import tempfile
 from collections.abc import Iterator
@@ -14,11 +14,17 @@ from scipy.optimize import least_squares
 from fabinspect.inspectors.film.demo import simulate
 from fabinspect.inspectors.film.light.optics import Grid, Optics
 from fabinspect.inspectors.film.settings import Imperfections
+from fabinspect.inspectors.film.simulator import Fab
 from fabinspect.offline import Model
+from fabinspect_training.film.paper.options import PaperOptions
+from fabinspect_training.film.paper.spectra import Spectra
+from fabinspect_training.film.paper.train import train_paper
 from tests.benchmarks.measure import Row, seconds
-from tests.inspectors.film.stacks import built, design_of, measured
+from tests.inspectors.film.stacks import built, design_of, measured, new_wafer
 
 ANGLE_DEG = 65
+# Counted in the kernel, for one layer with an index of its own at one wavelength and angle.
+SPECTRUM_FLOPS, WITH_SLOPES_FLOPS = 170, 600
 
 
 def rows() -> Iterator[Row]:
@@ -26,6 +32,7 @@ def rows() -> Iterator[Row]:
     yield from _spectra(nand)
     yield from _one_layer_fits()
     yield from _inspections(nand)
+    yield from _floors(nand)
 
 
 def _spectra(nand):
@@ -82,7 +89,7 @@ def _inspections(nand):
         recipe = Path(scratch, "recipe.toml")
         recipe.write_text(f"refine = false\nsimulations = 6000\n{recipe.read_text()}")
         unrefined = built(recipe)
-    reflectance = Model("nand-200-reflectance")
+    reflectance, ridge_s = Model("nand-200-reflectance"), _ridge_seconds(nand)
     for case, model, faulty in [
         ("refined", nand, False),
         ("refined, with an outlier", nand, True),
@@ -92,7 +99,39 @@ def _inspections(nand):
         rng = np.random.default_rng(0)
         spectra = [next(simulate(model.bundle, rng, faulty=faulty)) for _ in range(7)]
         times = [seconds(partial(model.inspector.score, spectrum), budget_s=0.05) for spectrum in spectra]
-        yield Row(f"200 layers {case}", float(np.median(times)))
+        peer = () if model is reflectance else ("The paper's ridge, its network alone", ridge_s)
+        yield Row(f"200 layers {case}", float(np.median(times)), *peer)
+
+
+def _ridge_seconds(nand):
+    grid, rng = Grid.of(nand.inspector.settings, nand.bundle.arrays["network_nm"]), np.random.default_rng(0)
+    fab = Fab(nand.inspector.stack, grid, rng)
+    spectra, thickness_nm = zip(*(new_wafer(fab, rng) for _ in range(25)), strict=True)
+    signal = np.array([[spectrum.ncs()] for spectrum in spectra])
+    references = Spectra(grid.wavelength_nm, signal, np.array(thickness_nm), list(map(str, range(25))))
+    graph = train_paper(PaperOptions(penalties=(1000,), folds=2), references, None, 0).graph
+    return seconds(partial(graph.network(), *graph.example), budget_s=0.1)
+
+
+def _floors(nand):
+    """The operations that each needs, at the rate of a large matrix product."""
+    squares = [np.ones((1000, 1000), dtype) for dtype in (np.float64, np.float32)]
+    double_s, single_s = (seconds(partial(np.matmul, a, a.copy()), budget_s=0.3) / 2e9 for a in squares)
+    peer = f"floor: its operations at {1e-9 / double_s:.0f} GFLOP/s"
+    spectrum = next(simulate(nand.bundle, np.random.default_rng(0), faulty=False))
+    optics = Optics(nand.inspector.stack, Grid.of(nand.inspector.settings, spectrum.wavelength_nm))
+    x, rays = nand.bundle.arrays["mean"], 2
+    points = rays * len(spectrum.wavelength_nm) * len(optics.stack.unknown)
+    for case, work, flops in [
+        ("spectrum", optics.signal, SPECTRUM_FLOPS),
+        ("spectrum and slopes", optics.linearise, WITH_SLOPES_FLOPS),
+    ]:
+        ours_s = seconds(partial(work, x[: optics.stack.first_term]), budget_s=0.2)
+        yield Row(f"200 layers, two rays: {case}", ours_s, peer, points * flops * double_s)
+    # One set of slopes and four more spectra, two Cholesky factors, an inverse, and the jumps' response.
+    doubles = points * (WITH_SLOPES_FLOPS + 4 * SPECTRUM_FLOPS) + (5 / 3 + 1.2) * len(x) ** 3
+    floor_s = doubles * double_s + len(x) ** 2 * spectrum.ncs().size * single_s
+    yield Row("200 layers: the whole fit", seconds(partial(nand.inspector.score, spectrum)), peer, floor_s)
 
 
 def _elli_materials(wavelength_nm, index):

@@ -1,5 +1,7 @@
 """Few-layer films: real files, the right fringe, and no pass without grounds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -177,6 +179,49 @@ def test_another_stack_never_passes(oxide, tmp_path, rng, layers, substrate):
         outcome = score(oxide, measured(other, [thickness_nm], rng))
         assert (outcome.verdict, outcome.measures) == (Verdict.REVIEW, {})
         assert outcome.misfit > 1
+
+
+@pytest.mark.parametrize(
+    ("layers", "where"),
+    [
+        ([("Si3N4", 3), ("SiO2", 0, 500)], "on top"),
+        ([("Al2O3", 3), ("SiO2", 0, 500)], "on top"),
+        ([("SiO2", 0, 500), ("Si3N4", 5)], "on the substrate"),
+    ],
+)
+def test_a_thin_layer_that_the_recipe_lacks_is_named(oxide, tmp_path, rng, layers, where):
+    other = design_of(write_recipe(tmp_path, layers))
+    for thickness_nm in (88, 95, 102):
+        outcome = score(oxide, measured(other, [thickness_nm], rng))
+        assert outcome.findings["residual"] < 0.03
+        assert outcome.verdict is Verdict.REVIEW
+        assert f"a layer {where}" in outcome.reason
+
+
+def test_a_denser_oxide_is_no_extra_layer_and_sigma_covers_its_error(oxide, oxide_design, rng):
+    stack = oxide_design.stack()
+    denser = replace(stack, index=stack.index + np.array([[0.02], [0]]))
+
+    outcome = score(oxide, measured(oxide_design, [100], rng, stack=denser))
+
+    assert outcome.verdict is Verdict.PASS
+    assert 1.5 < abs(outcome.findings["thickness_nm"][0] - 100) < 1.5 * outcome.findings["sigma_nm"][0]
+
+
+def test_a_misfit_names_the_slips_that_could_cause_it(oxide, oxide_design, rng):
+    spectrum = as_angles(measured(oxide_design, [100], rng))
+    in_radians = {name: np.radians(getattr(spectrum, name)) for name in ("psi_deg", "delta_deg")}
+    reversed_sign = {"delta_deg": -spectrum.delta_deg}
+
+    first, second = (score(oxide, spectrum.model_copy(update=each)) for each in (in_radians, reversed_sign))
+
+    assert "65 degrees was assumed. Are psi and delta in radians?" in first.reason
+    assert "sign of delta reversed" in second.reason
+
+
+def test_a_pass_keeps_little_evidence_and_any_other_verdict_all_its_rows(oxide, oxide_design, rng):
+    good, bad = (score(oxide, measured(oxide_design, [nm], rng, rows=991)).evidence for nm in (100, 120))
+    assert (good["signal"].shape, bad["signal"].shape) == ((3, 100), (3, 991))
 
 
 def test_two_close_wavelengths_do_not_tell_the_fringe(oxide, oxide_design, rng):

@@ -31,6 +31,8 @@ EXPORTS = {
     "table with the angle in its names": "Wavelength (µm)\tPsi (70.00°)\tDelta (70.00°)\n"
     "0.4\t30\t60\n0.5\t45\t120",
     "table of tan and cos": "nm,aoi,tan(Psi),cos(Delta)\n400,70,0.57735027,0.5\n500,70,1,-0.5\n",
+    "table in German": "Wellenlänge [nm];AOI [°];Psi [°];Delta [°]\n400;70;30;60\n500;70;45;120\n",
+    "table with a footer": "nm,aoi,psi,delta\n400,70,30,60\n500,70,45,120\n>>>>>End Spectral Data<<<<<\n",
     "table from numpy": "# wavelength_nm angle_deg N C S\n400 70 .5 .4330127 .75\n500 70 0 -.5 .8660254\n",
 }
 
@@ -68,11 +70,20 @@ def test_a_saved_spectrum_reads_back_exactly(read, tmp_path, form):
         "400,0.25\r\n500,0.5\r\n",
         "# from the spectrometer\n400,0\t0,25\n500,0\t0,5\n",
         "Wavelength (nm),R (%)\n400,25\n500,50\n",
+        "nm, %R\n400,25\n500,50\n",
         "nm\nuR 400 0 0.25 0.01\nuR 500 0 0.5 0.01\n",
     ],
 )
 def test_reflectance_is_a_fraction(read, text):
     assert read(text).signal().tolist() == [[0.25, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("title", "angle_deg"),
+    [("Angle of incidence: 70", 70), ("AOI,66.5,", 66.5), ("# angle = 55,5°", 55.5), ("Theta: 45", None)],
+)
+def test_an_angle_may_stand_above_the_table(read, title, angle_deg):
+    assert read(f"Wafer 7\n{title}\nnm,psi,delta\n400,30,60\n").angle_deg == angle_deg
 
 
 def test_five_rows_with_a_negative_first_delta_and_depolarisation_after_them_are_five(read):
@@ -111,6 +122,8 @@ def test_windows_writes_angstroms_and_degrees_in_its_own_code_page(read):
         ("nm,psi 60,delta 60,psi 70\n400,30,60,30", "every angle needs the same columns"),
         ("nm\n400 70 30 60 0.1 0.1\nNaN 70 30 60 0.1 0.1", "row 3: wavelength_nm is 'NaN'"),
         ("nm\n400 70 30 60 0.1 0.1\n500 70 45 12", "row 3 is shorter.*cut off"),
+        ("nm;psi;delta\n400,5;30,5;60,5\n1.234;30,5;60,5", "row 3: nm is '1.234', which may be"),
+        ("nm\nE 400 70 30 60\nuR 400 70 1 1\n\nE 500 70 99 60", "row 5: psi_deg is 99"),
         ("nm\npT 400 0 0.9 0.1", "no rows of psi and delta.*only pt"),
         ("VASEmethod[TransmissionMeas=1]\nnm\nE 400 0 45 0", "transmission"),
         ("; WAVELENGTH 70 70 70 70\n400 1 0 0 1", "Mueller"),

@@ -9,6 +9,7 @@ from fabinspect.inspection import Outcome, Verdict, drive
 from fabinspect.inspectors.film.demo import simulate
 from fabinspect.inspectors.film.light.optics import Grid
 from fabinspect.inspectors.film.pictures import draw
+from fabinspect.inspectors.film.simulator import Fab
 from fabinspect.offline import Model
 from tests.inspectors.film.stacks import alternating, design_of, fab_of, measured, new_wafer, write_recipe
 
@@ -16,6 +17,16 @@ from tests.inspectors.film.stacks import alternating, design_of, fab_of, measure
 @pytest.fixture(scope="module")
 def nand():
     return Model("nand-200")
+
+
+@pytest.fixture(scope="module")
+def reflectance():
+    return Model("nand-200-reflectance")
+
+
+def own_fab(model):
+    grid = Grid.of(model.inspector.settings, model.bundle.arrays["network_nm"])
+    return Fab(model.inspector.stack, grid, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(("name", "pictures"), [("oxide-on-si", 1), ("nand-200", 2)])
@@ -49,6 +60,22 @@ def test_a_jump_in_a_layer_that_reflectance_barely_sees_does_not_pass():
     model, rng = Model("nand-200-reflectance"), np.random.default_rng(5)
     verdicts = [drive(model.inspector, simulate(model.bundle, rng, faulty=True)).verdict for _ in range(60)]
     assert set(verdicts) == {Verdict.FAIL, Verdict.REVIEW}
+
+
+@pytest.mark.parametrize("layer", [2, 4, 196, 197, 199])
+def test_a_jump_in_one_of_the_faintest_layers_does_not_pass(reflectance, layer):
+    fab, rng = own_fab(reflectance), np.random.default_rng(layer)
+    for size_nm in (-4.5, 4.5):
+        spectrum, _ = new_wafer(fab, rng, size_nm * (np.arange(1, 201) == layer))
+        assert reflectance.inspector.score(spectrum).verdict is not Verdict.PASS
+
+
+@pytest.mark.parametrize("share", [0.025, 0.04, -0.06])
+def test_a_period_that_changes_with_depth_at_a_fixed_ratio_does_not_pass(nand, share):
+    design_nm = nand.inspector.stack.thickness_nm
+    change_nm = np.pad(share * np.linspace(-1, 1, 195) * design_nm[2:-3], (2, 3))
+    spectrum, _ = new_wafer(own_fab(nand), np.random.default_rng(0), change_nm)
+    assert nand.inspector.score(spectrum).verdict is not Verdict.PASS
 
 
 def test_an_invalid_reading_has_no_pictures():

@@ -7,7 +7,7 @@ import pytest
 from fabinspect.errors import InputError
 from fabinspect_training.building import build_bundle
 from fabinspect_training.film.constants.database import COMMON_NAMES, USUAL_PAGES, look_up
-from tests.inspectors.film.stacks import ELLIPSOMETER, design_of, write_recipe
+from tests.inspectors.film.stacks import ELLIPSOMETER, built, design_of, write_recipe
 
 VISIBLE_NM = np.array([450, 587.6, 700])
 
@@ -79,6 +79,7 @@ def test_a_users_table_is_read_in_any_unit(tmp_path, table):
         ({"layers": [("Si/Nobody", 0, 50)]}, "no page Nobody.*Aspnes"),
         ({"layers": [("TiO2/Devore-o", 0, 50)]}, "over all of 300 to 900 nm.*430"),
         ({"layers": [("SiO2", 50)]}, "no layer has a range_nm"),
+        ({"layers": [("poly-Si", 50, 100)]}, "polysilicon lies between Si and a-Si"),
         ({"layers": [("SiO2", 50, 10)]}, r"recipe.toml: stack.layers.0.range_nm: .*low < high"),
         ({"instrument": ELLIPSOMETER.replace("300, 900", "0.3, 0.9")}, "wavelength_nm must be .* in nm"),
         ({"instrument": ELLIPSOMETER.replace("65", "1.13")}, "Give degrees"),
@@ -91,6 +92,12 @@ def test_a_users_table_is_read_in_any_unit(tmp_path, table):
 def test_a_wrong_recipe_says_what_would_be_right(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         design_of(write_recipe(tmp_path, **{"layers": [("SiO2", 0, 50)], **changes}))
+
+
+def test_a_lone_angle_needs_no_list_and_a_recipe_with_no_limits_is_warned_of(tmp_path):
+    model = built(write_recipe(tmp_path, [("SiO2", 50, 100)], ELLIPSOMETER.replace("[65]", "70")))
+    assert model.inspector.settings.angles_deg == [70]
+    assert b"no thickness can fail" in model.bundle.files["README.md"]
 
 
 def test_a_wrong_row_of_a_layers_file_is_named(tmp_path):

@@ -143,7 +143,8 @@ def _values(table: Table, column: Column) -> Array:
 
 def _refuse_repeats(table: Table, wavelength_nm: Array, angle_deg: Array) -> None:
     """Sites stacked in one file would be fitted as one film. Overlapping detectors repeat few rows."""
-    distinct = 1 + np.count_nonzero(np.diff(np.sort(wavelength_nm + ANGLE_APART_NM * angle_deg)))
+    keys = np.sort(wavelength_nm + ANGLE_APART_NM * angle_deg)
+    distinct = 1 + np.count_nonzero(keys[1:] != keys[:-1])
     if distinct <= len(wavelength_nm) / 2:
         raise InputError(
             f"{table.source} holds each wavelength {len(wavelength_nm) / distinct:.0f} times: "
