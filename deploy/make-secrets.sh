@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes the certificates, passwords and token that the files beside it name, in the folder secrets/.
-# What exists is kept: run it again to add a tool, or to replace a file that you have deleted.
+# What is sound is kept: run it again to add a tool, to replace a file that you have deleted, or to renew.
 set -euo pipefail
 
 if (($# < 2)); then
@@ -28,8 +28,14 @@ certify() { # NAME SUBJECT DAYS OPTION...
 }
 secret() { [[ -s $1 ]] || openssl rand -hex 24 >"$1"; }
 
-[[ $host =~ ^[0-9.]+$ ]] && kind=IP || kind=DNS
+[[ $host =~ ^[0-9.]+$ ]] && kind=IP check=-verify_ip || kind=DNS check=-verify_hostname
 certify ca "fabinspect authority" 3650 -addext keyUsage=critical,keyCertSign
+# Of another host or authority, or near its end. Without ca.key the certificates are the fab's own.
+soon=$(($(date +%s) + 90 * 24 * 3600))
+if [[ -f ca.key ]] && ! openssl verify -CAfile ca.crt "$check" "$host" -attime "$soon" broker.crt &>/dev/null; then
+    rm -f broker.crt
+    echo "Making the broker's certificate, for the host $host."
+fi
 certify broker "$host" 825 -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE \
     -addext "subjectAltName=$kind:$host,DNS:mosquitto,DNS:localhost,IP:127.0.0.1"
 chmod 644 broker.key

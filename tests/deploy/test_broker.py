@@ -155,6 +155,20 @@ def test_commands_name_a_wrong_password_and_no_secret_is_ever_printed(site, tmp_
     assert not [secret for secret in [*secrets, "wrong-guess"] if secret in everything]
 
 
+def test_making_secrets_again_mends_a_mistaken_host_but_not_the_fabs_own_certificate(site):
+    def hosts_after(host):
+        run(site.folder / "make-secrets.sh", host, "se-01")
+        return run("openssl", "x509", "-noout", "-ext", "subjectAltName", "-in", site.secrets / "broker.crt")
+
+    authority = site.secret("ca.crt")
+
+    assert "IP Address:192.0.2.7" in hosts_after("192.0.2.7")
+    assert "DNS:right.example" in hosts_after("right.example")
+    assert site.secret("ca.crt") == authority
+    (site.secrets / "ca.key").unlink()
+    assert "DNS:right.example" in hosts_after("other.example")
+
+
 def test_making_secrets_again_adds_a_tool_and_keeps_the_rest(site):
     before = [site.secret(name) for name in ("ca.key", "broker.crt", "tools/se-01", "http-token")]
 

@@ -77,3 +77,20 @@ def test_deploy(site, folder):
 
     assert checked.split()[:2] == ["ready", "pass"]
     assert (folder / "backups/monday/journal.sqlite").is_file()
+
+
+def test_the_install_lines_leave_every_file_that_the_units_and_their_settings_name(site, tmp_path):
+    consoles = "".join(code for language, code in blocks("deploy.md", {}) if language == "console")
+    lines = "\n".join(re.findall(r"^# ((?:install|echo) .*)", consoles, re.MULTILINE))
+    etc = tmp_path / "etc"
+    for folder in ("mosquitto", "systemd/system"):
+        (etc / folder).mkdir(parents=True)
+
+    output_of("sh", re.sub(r" -g \w+", "", lines).replace("/etc/", f"{etc}/"), site.folder)
+
+    shipped = [*(ROOT / "deploy/systemd").iterdir(), ROOT / "deploy/mosquitto/mosquitto.conf"]
+    named = re.findall(r"/etc/(\S+)", "".join(file.read_text() for file in shipped).replace("%i", "se-01"))
+    for settings in (etc / "fabinspect").glob("*.toml"):
+        named += [f"fabinspect/{name}" for name in re.findall(r'"(secrets/.*?)"', settings.read_text())]
+    assert "fabinspect/secrets/tools/se-01" in named
+    assert [name for name in named if not (etc / name).is_file()] == []
