@@ -33,6 +33,7 @@ def watch(
     max_seconds: shell.MaxSeconds = None,
 ) -> None:
     """Send each whole file in a folder to a running agent, once, until SIGTERM or Ctrl-C."""
+    import logging
     import signal
     import threading
     from functools import partial
@@ -63,6 +64,8 @@ def watch(
     watched = Folder(folder, list(filter(None, ours)))
     describer = Describer(watched.root, Pattern(pattern) if pattern else None, {"max_seconds": max_seconds})
     logs.configure(settings.log)
+    if not pattern:
+        logging.getLogger(__name__).info("with no --pattern, results name no lot and hold none")
 
     def show(result: Result) -> None:
         try:

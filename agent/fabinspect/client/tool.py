@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack
 from fabinspect.client.uplink import Answer, Uplink
 from fabinspect.client.upload import Upload, data_of
 from fabinspect.errors import InputError
-from fabinspect.inspection import Command, Playback, Reading
+from fabinspect.inspection import Command, Playback, Reading, replay
 from fabinspect.mqtt import Broker, backoff
 from fabinspect.protocol import codec
 from fabinspect.protocol.codec import Codec
@@ -71,7 +71,7 @@ class ToolClient:
 
         It runs in a thread, so it may wait for hardware. One that only reads a file is quicker without.
         """
-        playback: Playback = readings if isinstance(readings, Generator) else (each for each in readings)
+        playback = readings if isinstance(readings, Generator) else replay(readings)
         with self._uploading(details, on_progress) as upload:
             try:
                 await self._play(upload, partial(_in_thread if in_thread else _in_turn, upload, playback))
