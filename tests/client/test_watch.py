@@ -140,6 +140,12 @@ def test_pages_added_to_a_tiff_withdraw_its_result_and_a_longer_scan_in_its_plac
     assert write(pages[5:]) == ["II"]
 
 
+def test_a_longer_reading_under_the_same_header_and_name_withdraws_nothing(watch):
+    for reading in ["9.5", "10.5"]:
+        (watch.root / "latest").write_text(f"a long header\n{reading}\n")
+        assert watch.sent() == [("latest", f"a long header\n{reading}\n")]
+
+
 def test_an_edit_days_later_does_not_make_every_file_wait(watch):
     add(watch.root / "f", "a", at_s=0)
     watch.sent()

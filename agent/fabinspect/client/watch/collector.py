@@ -133,7 +133,7 @@ class Collector:
                 taken.note(db, path, file)
                 return True
         if sent and sent.digest:
-            log.info("%s has been written anew, so it is measured again", path)
+            log.warning("%s changed, so it is measured again; if it was not finished, raise --settle", path)
         return False
 
     def _keep(self, packing: Packing, path: str, file: Taken) -> None:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from fabinspect.client.watch.folder import Version
 
-HEAD_BYTES = 2**16
+HEAD_BYTES = 2**22
+TIFF_MARKS = (b"II", b"MM")
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS taken (
     path BLOB PRIMARY KEY,
@@ -42,9 +43,11 @@ class Taken(NamedTuple):
 
 
 def head_of(path: Path, size: int) -> bytes:
-    """A hash within the first half of that size, since adding a page to a TIFF changes the page before."""
+    """A hash of what stays as it is when a file of that size is added to."""
     with path.open("rb") as file:
-        return hashlib.sha256(file.read(min((size + 1) // 2, HEAD_BYTES))).digest()
+        head = file.read(min(size, HEAD_BYTES))
+    # A new page of a TIFF changes a link in the page before.
+    return hashlib.sha256(head[: size // 2] if head.startswith(TIFF_MARKS) else head).digest()
 
 
 def at(db: Connection, path: str) -> Taken | None:
