@@ -41,6 +41,7 @@ def test_an_image_of_another_shape_is_refused(tmp_path, shape):
     [
         ("a.tif", "not an image", "cannot be read as a TIFF"),
         ("a.png", "\x89PNG", "TIFF"),
+        ("a.csv", "0.1,0.2\n0.3,0.4\n", "image must be a TIFF"),
         ("a.csv", "alpha_deg,beta_deg\n1,2\n", "intensity"),
         ("a.csv", "alpha_deg,beta_deg,intensity\n", "no points"),
         ("a.csv", "alpha_deg,beta_deg,intensity\n10,270,1\n", "off the hemisphere"),

@@ -8,6 +8,7 @@ import pytest
 
 from fabinspect.inspection import Dialogue, Signal, drive, replay
 from fabinspect.inspectors.ars import demo, pictures
+from fabinspect.inspectors.ars.adaptive.posterior import Posterior
 from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.simulator.noise import Noise
 from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
@@ -34,6 +35,7 @@ def test_it_stops_early_with_the_right_verdict_and_passes_only_when_sure():
         probabilities = json.loads(json.dumps(outcome.findings, allow_nan=False))["probabilities"]
         assert sum(probabilities.values()) == pytest.approx(1)
         assert outcome.verdict != "pass" or probabilities["0"] + probabilities["10"] >= 0.99
+        assert outcome.verdict != "fail" or probabilities["0"] + probabilities["10"] <= 0.02
         assert (outcome.reason is None) == (outcome.verdict == "pass")
 
 
@@ -45,6 +47,22 @@ def test_an_unfamiliar_sample_over_the_limit_does_not_pass(surface):
 
     assert set(verdicts) <= {"review", "fail"}
     assert verdicts.count("review") >= (2 if "height_nm" in surface else 7)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda pixels: pixels / 2 + 0.05,
+        lambda pixels: np.minimum(pixels, 0.6) + np.random.default_rng(0).normal(0, 0.003, pixels.shape),
+        lambda pixels: (pixels / pixels.max()) ** 0.45,
+        lambda pixels: np.rint(255 * pixels / pixels.max()),
+        lambda pixels: np.random.default_rng(int(pixels.sum())).exponential(0.2, pixels.shape),
+        np.rot90,
+    ],
+    ids=["offset", "clipped", "gamma", "8-bit", "diffuser", "rotated"],
+)
+def test_a_bad_sample_does_not_pass_in_a_spoiled_image(spoil):
+    assert "pass" not in [scan(spoil(image(20, seed))).verdict for seed in (2, 7, 12)]
 
 
 def test_a_few_flawless_strokes_are_not_enough_for_a_pass():
@@ -87,6 +105,21 @@ def test_points_that_the_tool_chose_are_scored_in_any_order_and_repeats_add_noth
     for points in [positions_deg[::-1], np.tile(positions_deg, (5, 1))]:
         outcome = led(points, image(40))
         assert outcome.findings["probabilities"] == pytest.approx(steered.findings["probabilities"], abs=1e-3)
+
+
+def test_a_scan_sent_a_point_at_a_time_scores_the_same_for_linear_work(monkeypatch):
+    positions_deg, fitted = pixel_centres()[::12, 6:86:4].reshape(-1, 2), []
+    whole, given = led(positions_deg, image(40)), Posterior.given
+
+    def counted(self, patterns, points, steps):
+        fitted.append(len(points.weight))
+        return given(self, patterns, points, steps)
+
+    monkeypatch.setattr(Posterior, "given", counted)
+    parts = [ScatterReading(positions_deg=p, intensity=image(40)[pixel(p)]) for p in positions_deg[:, None]]
+
+    assert drive(shipped().inspector, replay(parts)).findings == whole.findings
+    assert sum(fitted) < 4 * len(parts)
 
 
 def test_a_whole_image_may_come_as_points_but_a_few_are_never_enough():
@@ -152,7 +185,7 @@ def moved(reading, by_deg=0, keep=None):
 def test_a_faulty_arm_leaves_the_scan_incomplete(spoil, cause):
     outcome = scan(image(0), arm=lambda *arguments: FaultyArm(*arguments, spoil))
 
-    assert (outcome.verdict, outcome.findings["points"]) == ("incomplete", 5)
+    assert (outcome.verdict, outcome.findings["points"]) == ("incomplete", 2)
     assert cause in outcome.reason
 
 
@@ -162,7 +195,7 @@ def test_a_small_miss_is_scored_where_the_arm_really_was():
     )
 
     assert outcome.verdict == "pass"
-    assert outcome.findings["positions_deg"][5][0] % 1 == pytest.approx(0.8)
+    assert outcome.findings["positions_deg"][2][0] % 1 == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize("steered", [True, False])

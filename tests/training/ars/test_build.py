@@ -3,7 +3,6 @@ import pytest
 import tifffile
 from scipy.ndimage import uniform_filter
 
-from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
 from fabinspect.inspection import Outcome
 from fabinspect.inspectors.ars import files
@@ -11,7 +10,7 @@ from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.tool.hemisphere import Reach, pixel, pixel_centres, polar
 from fabinspect.offline import Model
 from fabinspect_training.ars.adaptive.basis import TERMS, basis, pattern_graph
-from fabinspect_training.ars.adaptive.survey import speckle_size_deg, usable_pixels
+from fabinspect_training.ars.adaptive.coverage import speckle_size_deg, usable_pixels
 from fabinspect_training.ars.assess import assess
 from fabinspect_training.ars.learning.examples import Example
 from fabinspect_training.building import build_bundle
@@ -119,7 +118,7 @@ def test_the_graph_sums_the_same_terms_as_training():
         rng.normal(size=(2, TERMS, 3)),
         rng.uniform(5, 175, (9, 2)),
     )
-    network = Network(pattern_graph(means, factors, positions_deg).model.SerializeToString())
+    network = pattern_graph(means, factors, positions_deg).network()
 
     log_mean, loadings = network(polar(positions_deg).astype(np.float32))
 
@@ -169,10 +168,10 @@ def test_assessment_counts_an_unanswered_scan_as_wrong(tmp_path):
     assessment = assess(shipped().bundle, cases)
 
     figures = assessment.figures
-    assert (figures["accuracy"], figures["capture_rate"], figures["false_alarm_rate"]) == (
+    assert (figures["accuracy"], figures["capture_rate"], figures["false_fail_rate"]) == (
         (2, 4),
         (1, 2),
-        (1, 2),
+        (0, 2),
     )
     assert figures["confusion"]["20"] == {"0": 1, "10": 0, "20": 0, "40": 0, "60": 0}
     assert (assessment.errors, assessment.is_bad) == ([0, 20, 0, None], [False, True, True, False])

@@ -26,7 +26,6 @@ def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
         "accuracy": _share(right),
         "right_level_and_verdict": _share([a and b for a, b in zip(right, right_verdict, strict=True)]),
         "capture_rate": _share([verdict is not Verdict.PASS for is_over, verdict in judged if is_over]),
-        "false_alarm_rate": _share([v is not Verdict.PASS for is_over, v in judged if not is_over]),
         "false_fail_rate": _share([verdict is Verdict.FAIL for is_over, verdict in judged if not is_over]),
         "mean_points": sum(scan["points"] for scan in scans) / len(scans) if scans else None,
         "mean_scan_s": sum(scan["scan_s"] for scan in scans) / len(scans) if scans else None,

@@ -29,5 +29,8 @@ def build(recipe: ArsRecipe, samples: Sequence[Sample]) -> Draft:
         if count < ENOUGH_SCANS
     ]
     if trained.room < recipe.scan.max_points:
-        notes.append(f"A scan has room for {trained.room} points, fewer than scan.max_points.")
+        notes.append(
+            f"Scans will end at {trained.room} points, fewer than scan.max_points. If too many then end in "
+            "review, train on full images or widen the angle limits."
+        )
     return replace(trained.draft(recipe, source), notes=notes)

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from fabinspect.cli import shell
+from fabinspect_training.arguments import DataOrSimulated, RecipeFile
 
 if TYPE_CHECKING:
     from fabinspect_training.ars.learning.examples import Example
     from fabinspect_training.ars.recipe import ArsRecipe
 
-app = typer.Typer()
-
-RecipeFile = Annotated[Path, typer.Argument(metavar="RECIPE.toml")]
-Data = Annotated[Path | None, typer.Option(metavar="LABELS.csv", help="Full images.  [default: simulated]")]
+app = typer.Typer(no_args_is_help=True)
 
 
 @app.command()
@@ -71,7 +69,7 @@ def compare(
 
 @app.command()
 def cross_validate(
-    recipe: RecipeFile, data: Data = None, jobs: shell.Jobs = None, cluster: shell.Cluster = None
+    recipe: RecipeFile, data: DataOrSimulated = None, jobs: shell.Jobs = None, cluster: shell.Cluster = None
 ) -> None:
     """Print the five-fold accuracy and confusion matrix of the recipe's [paper] model, as JSON."""
     from fabinspect_training.ars.paper import studies
@@ -81,7 +79,7 @@ def cross_validate(
 
 @app.command()
 def gan(
-    recipe: RecipeFile, data: Data = None, jobs: shell.Jobs = None, cluster: shell.Cluster = None
+    recipe: RecipeFile, data: DataOrSimulated = None, jobs: shell.Jobs = None, cluster: shell.Cluster = None
 ) -> None:
     """Print how real the [paper.gan] images look, and the accuracy with and without them, as JSON."""
     from fabinspect_training.ars.paper import studies

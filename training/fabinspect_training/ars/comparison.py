@@ -1,15 +1,11 @@
 """The default method beside the paper's, on the same simulated images and through the same inspection."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fabinspect.bundle.manifest import Provenance
 from fabinspect.inspection import Outcome, drive
-from fabinspect.inspectors.ars.inspector import load
 from fabinspect.inspectors.ars.settings import Limits, Scan
 from fabinspect.inspectors.ars.simulator.noise import Noise
 from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
@@ -20,7 +16,7 @@ from fabinspect_training.ars.learning.examples import Example
 from fabinspect_training.ars.learning.trained import Trained
 from fabinspect_training.ars.paper import model as paper
 from fabinspect_training.ars.recipe import ArsRecipe, Paper
-from fabinspect_training.draft import write_bundle
+from fabinspect_training.draft import try_out
 
 BUDGETS = (50, 100, 324)
 NOISES = {
@@ -28,9 +24,8 @@ NOISES = {
     "20 dB + 0.2": Noise(snr_db=20, speckle_variance=0.2),
 }
 ADAM_LEARNING_RATE = 3e-4  # in a short schedule it learns more than the paper's SGD
-CURVE_POINTS = 77  # enough for the default method to overtake any of the masks
+CURVE_POINTS = 56  # enough for the default method to overtake any of the masks
 RECIPE = ArsRecipe(kind="ars", limits=Limits(max_vacancy_percent=10))
-NO_PROVENANCE = Provenance(fabinspect="", seed=0, data_sha256=None, sample_sha256=[])
 
 Row = dict[str, Any]
 
@@ -67,11 +62,7 @@ def default_rows(training: Sequence[Example], test: Sequence[Example]) -> Iterat
 
 
 def scan_all(trained: Trained, recipe: ArsRecipe, test: Sequence[Example], noise: Noise) -> list[Outcome]:
-    with tempfile.TemporaryDirectory() as folder:
-        draft = trained.draft(recipe, "simulated images")
-        inspector = load(
-            write_bundle(draft, Path(folder, "model"), kind="ars", recipe=b"", provenance=NO_PROVENANCE)
-        )
+    inspector = try_out(trained.draft(recipe, "simulated images"), "ars").inspector
     rng = np.random.default_rng(0)
     return [
         drive(inspector, steer(SimulatedGoniometer(noise.added_to(example.image, rng), recipe.motion)))

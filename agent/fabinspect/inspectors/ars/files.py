@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
+from fabinspect.arrays import Array
 from fabinspect.bundle import Bundle
-from fabinspect.errors import InputError
+from fabinspect.errors import InputError, located
 from fabinspect.inspection import Playback
 from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.settings import Settings
 from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
-from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE
 from fabinspect.strict import validate
 from fabinspect.tables import read_table
 
@@ -57,11 +58,11 @@ def read_points(path: Path) -> ScatterReading:
     try:
         table = read_table(path, required=COLUMNS)
     except InputError as error:
-        raise InputError(f"{error} (an ARS file is a table of points, or a TIFF image named .tif)") from None
+        raise InputError(
+            f"an ARS image must be a TIFF named .tif, so this was read as a table of points: {error}"
+        ) from None
     if not len(table):
         raise InputError(f"{path} has no points under its header")
     alpha_deg, beta_deg, intensity = map(table.numbers, COLUMNS)
-    try:
+    with located(path):
         return validate(ScatterReading, {"positions_deg": np.c_[alpha_deg, beta_deg], "intensity": intensity})
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

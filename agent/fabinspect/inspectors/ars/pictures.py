@@ -3,8 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from fabinspect.arrays import Array
 from fabinspect.inspection import Outcome
-from fabinspect.inspectors.ars.tool.hemisphere import Array, polar
+from fabinspect.inspectors.ars.tool.hemisphere import polar
 
 COLOUR_DECADES = 3
 

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, Reach
+from fabinspect.arrays import Array
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Reach
 from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.strict import Strict
 
@@ -23,7 +24,7 @@ class Scan(Reach):
 class Limits(Strict):
     max_vacancy_percent: float = Field(ge=0, lt=100)
     pass_certainty: float = Field(0.99, ge=0.99, lt=1)
-    fail_certainty: float | None = Field(None, gt=0.5, lt=1)
+    fail_certainty: float = Field(0.98, gt=0.5, lt=1)
     max_unfamiliar_probability: float = Field(0.1, gt=0, le=0.1)  # for a pass, and to stop early at a fail
 
 
@@ -41,11 +42,6 @@ class Settings(Strict):
     levels_percent: list[float]  # rising; a class of merged levels goes by its highest
     merged_percent: list[tuple[float, float]] = Field(default_factory=list)  # a level, and its class
     mean_intensity: float  # of the training scans
-
-    @property
-    def fail_certainty(self) -> float:
-        """Unless the limits say, a fail is as sure as the level that stops a scan, or else as a pass."""
-        return self.limits.fail_certainty or self.scan.confidence or self.limits.pass_certainty
 
     @property
     def over_limit(self) -> Array:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fabinspect.inspectors.ars.tool.hemisphere import POLE_DEG, Array, polar
+from fabinspect.arrays import Array
+from fabinspect.inspectors.ars.tool.hemisphere import POLE_DEG, polar
 from fabinspect_training.draft import Graph
 from fabinspect_training.export import from_text
 

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
 from fabinspect.inspectors.ars.settings import MIN_POINTS
-from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel, pixel_centres
+from fabinspect.inspectors.ars.tool.hemisphere import pixel, pixel_centres
 from fabinspect_training.ars.adaptive.basis import pattern_graph
+from fabinspect_training.ars.adaptive.coverage import speckle_size_deg, usable_pixels
 from fabinspect_training.ars.adaptive.hypotheses import hypotheses
 from fabinspect_training.ars.adaptive.population import enlist, learn
+from fabinspect_training.ars.adaptive.rods import FittedRods
 from fabinspect_training.ars.adaptive.strokes import pack_strokes
-from fabinspect_training.ars.adaptive.survey import speckle_size_deg, usable_pixels
 from fabinspect_training.ars.learning.examples import Example, levels_in
 from fabinspect_training.ars.learning.trained import Trained
 from fabinspect_training.ars.recipe import ArsRecipe
@@ -30,14 +32,19 @@ def train(recipe: ArsRecipe, examples: Sequence[Example]) -> Trained:
     population = learn(
         [[m for m, e in zip(members, examples, strict=True) if e.level_percent == level] for level in levels]
     )
-    means, factors, prior = hypotheses(population, levels, recipe, pixel_centres()[usable])
+    usable_deg = pixel_centres()[usable]
+    rods = FittedRods(population.means, levels, recipe.simulation.surface, usable_deg)
+    over_limit = np.array(levels) > recipe.limits.max_vacancy_percent
+    rivals = hypotheses(population, rods, over_limit, recipe.detector.gain_drift_percent / 100, usable_deg)
     return Trained(
-        pattern_graph(means, factors, strokes_deg[0]),
+        pattern_graph(rivals.means, rivals.factors, strokes_deg[0]),
         {
-            "prior": prior,
+            "prior": rivals.prior,
+            "burden": rivals.burden,
             "usable": usable,
             "strokes_deg": strokes_deg,
             "contrast": np.array(population.contrast),
+            "floor": np.array(population.floor),
             "speckle_deg": np.array(speckle_deg),
         },
         levels,

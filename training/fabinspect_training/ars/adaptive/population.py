@@ -9,16 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.ars.adaptive.posterior import Patterns, refine
-from fabinspect.inspectors.ars.adaptive.speckle import DetectorNoise, NoiseChoice, Points, speckle_weights
-from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, pixel
+from fabinspect.arrays import Array
+from fabinspect.inspectors.ars.adaptive.posterior import Factors, Patterns
+from fabinspect.inspectors.ars.adaptive.speckle import (
+    LOG_NOISE_PRIOR,
+    DetectorNoise,
+    Likelihood,
+    Points,
+    speckle_weights,
+)
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, pixel
 from fabinspect.progress import track
 from fabinspect_training.ars.adaptive.basis import TERMS, basis, smooth_covariance
 from fabinspect_training.ars.learning.examples import Example
 
 ROUNDS = 5
+JOINT_STEPS = 20
+STANDARD = Factors.standard(1, TERMS)
 CELL_BETA_DEG = 20  # a cell is this long and one degree wide
 PROBE_POINTS = 200  # of a scan, kept unpooled to measure its noise
+FLOOR_PERCENTILE = 2
 MIN_CONTRAST = 0.01  # leaves room for what the smooth terms cannot follow
 ANY_PATTERN = smooth_covariance(shape_spread=2, gain_spread=5)
 ANY_LEVEL = smooth_covariance(shape_spread=0.5, gain_spread=1)  # about the pattern of all levels
@@ -45,6 +55,7 @@ class Population(NamedTuple):
     means: Array  # (level, term)
     covariances: Array  # (level, term, term), which include the doubt about the means
     contrast: float
+    floor: float  # the level of the darkest readings: a background, or else about zero
 
 
 def enlist(example: Example, usable: Array, speckle_deg: float, mean_intensity: float) -> Member:
@@ -77,7 +88,8 @@ def learn(levels: Sequence[Sequence[Member]]) -> Population:
             means[level], scatters[level] = _refit(members, means[level], covariances[level])
         shared = (scatters.sum(axis=0) + PRIOR_SCANS * ANY_VARIATION) / (len(everyone) + PRIOR_SCANS)
         covariances = (scatters + PRIOR_SCANS * shared) / (counts - 1 + PRIOR_SCANS)
-    return Population(means, covariances * (1 + 1 / counts) + doubts, contrast)
+    floor = np.percentile(np.concatenate([m.probe.points.intensity for m in everyone]), FLOOR_PERCENTILE)
+    return Population(means, covariances * (1 + 1 / counts) + doubts, contrast, max(float(floor), 0))
 
 
 def _pool(scans: Sequence[Located]) -> Located:
@@ -106,8 +118,10 @@ def _joint_pattern(
     darkest = -cells.points.intensity.min(initial=0)  # the size of any additive noise
     noise, root = DetectorNoise(np.array([darkest]), np.ones(1)), np.sqrt(prior_covariance)
     patterns = _patterns(cells, prior_mean, root)
-    (factors,), (precision,) = refine(patterns, cells.points, noise, np.zeros((1, TERMS)), steps=20)
-    return prior_mean + root @ factors, root @ np.linalg.solve(precision, root)
+    fitted = STANDARD
+    for _ in range(JOINT_STEPS):
+        fitted = STANDARD.given(patterns, cells.points, noise, fitted.mean)
+    return prior_mean + root @ fitted.mean[0], root @ np.linalg.solve(fitted.precision[0], root)
 
 
 def _refit(members: Sequence[Member], mean: Array, covariance: Array) -> tuple[Array, Array]:
@@ -117,7 +131,7 @@ def _refit(members: Sequence[Member], mean: Array, covariance: Array) -> tuple[A
     for member in members:
         patterns = _patterns(member.cells, mean, root)
         start = whiten @ (member.terms - mean)
-        (factors,), (precision,) = refine(patterns, member.cells.points, member.noise, start[None], steps=1)
+        (factors,), (precision,) = STANDARD.given(patterns, member.cells.points, member.noise, start[None])
         member.terms = mean + root @ factors
         doubt += np.linalg.inv(precision)
     fitted = np.array([member.terms for member in members])
@@ -127,11 +141,12 @@ def _refit(members: Sequence[Member], mean: Array, covariance: Array) -> tuple[A
 
 def _measure_noise(members: Sequence[Member], contrast: float) -> float:
     """Give each member its likeliest noise; return the contrast of the speckle in all."""
+    candidates = DetectorNoise.candidates(contrast)
     excess = information = 0.0
     for member in members:
         mean = np.exp(basis(member.probe.positions_deg) @ member.terms)
-        choice = NoiseChoice(member.probe.points, contrast)
-        member.noise = choice.candidates.take(choice.log_joint(mean[None]).argmax(axis=1))
+        log_joint = Likelihood(member.probe.points, candidates).log(mean[None]) + LOG_NOISE_PRIOR
+        member.noise = candidates.take(log_joint.argmax(axis=1))
         weight = (mean / (member.noise.sigma**2 + contrast * mean**2)) ** 2
         excess += (weight * ((member.probe.points.intensity - mean) ** 2 - member.noise.sigma**2)).sum()
         information += (weight * mean**2).sum()

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import j1
 
+from fabinspect.arrays import Array
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
 from fabinspect.inspectors.ars.simulator.scatter import Layer
-from fabinspect.inspectors.ars.tool.hemisphere import Array, polar
+from fabinspect.inspectors.ars.tool.hemisphere import polar
 from fabinspect_training.ars.adaptive.basis import TERMS, basis
 
 # What is fitted: height, radius, fill, jitter, and the relative spreads of height and radius.

@@ -7,9 +7,10 @@ whose speckle is partly the same.
 import numpy as np
 from scipy.spatial import KDTree
 
-from fabinspect.inspectors.ars.tool.hemisphere import POLE_DEG, SIZE, Array, direction_cosines, pixel_centres
+from fabinspect.arrays import Array
+from fabinspect.inspectors.ars.tool.hemisphere import POLE_DEG, SIZE, direction_cosines, pixel_centres
 
-STROKE_POINTS = (6, 3, 1)  # the longest that leaves room for a whole scan is taken
+STROKE_POINTS = (3, 1)  # the longest that leaves room for a whole scan is taken
 TURNOVER_THETA_DEG = 45  # nearer the pole a speckle is narrowest along alpha, and farther out along beta
 
 
@@ -31,12 +32,15 @@ def _pack(usable: Array, speckle_deg: float, length: int) -> Array:
     steps = np.arange(length) * int(np.ceil(speckle_deg / np.cos(np.radians(TURNOVER_THETA_DEG)) - 0.25))
     theta_deg = abs(POLE_DEG - centres_deg[0, :, 0])
     strokes_deg = []
-    for column in np.argsort(theta_deg, kind="stable"):
+    # The levels differ most at the pole and at the horizon, so those are packed first.
+    near_pole = theta_deg < TURNOVER_THETA_DEG
+    for column in np.lexsort((np.where(near_pole, theta_deg, -theta_deg), ~near_pole)):
         outward = steps * (1 if column >= POLE_DEG else -1)
         for row in np.flatnonzero(free[:, column]):
-            along_alpha = theta_deg[column] < TURNOVER_THETA_DEG
             rows, columns = (
-                (row + 0 * steps, column + outward) if along_alpha else (row + steps, column + 0 * steps)
+                (row + 0 * steps, column + outward)
+                if near_pole[column]
+                else (row + steps, column + 0 * steps)
             )
             if rows[-1] < SIZE and 0 <= columns[-1] < SIZE and free[rows, columns].all():
                 strokes_deg.append(centres_deg[rows, columns])

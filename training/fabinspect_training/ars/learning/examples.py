@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
 from fabinspect.inspectors.ars import files
+from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
 from fabinspect.inspectors.ars.simulator.scatter import simulate
-from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, pixel_centres
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, pixel_centres
+from fabinspect.parallel import in_parallel
 from fabinspect.progress import track
 from fabinspect_training.ars.recipe import MAX_LEVELS, ArsRecipe, Simulation
 from fabinspect_training.labels import Sample
@@ -54,14 +57,15 @@ def gather(recipe: ArsRecipe, samples: Sequence[Sample]) -> list[Example]:
 
 def simulated(simulation: Simulation, seed: int) -> list[Example]:
     levels = simulation.levels_percent * simulation.images_per_level
-    images = Parallel(return_as="generator")(
-        delayed(simulate)(simulation.surface, level, np.random.default_rng([seed, index]))
-        for index, level in enumerate(levels)
+    images = in_parallel(
+        partial(_image, simulation.surface, seed), list(enumerate(levels)), "Simulating nanograss"
     )
-    return [
-        Example.of_image(levels[index], image, str(index))
-        for index, image in enumerate(track(images, "Simulating nanograss", len(levels)))
-    ]
+    return [Example.of_image(levels[index], image, str(index)) for index, image in enumerate(images)]
+
+
+def _image(surface: Nanograss, seed: int, numbered_level: tuple[int, float]) -> Array:
+    index, level = numbered_level
+    return simulate(surface, level, np.random.default_rng([seed, index]))
 
 
 def levels_in(examples: Sequence[Example]) -> list[float]:

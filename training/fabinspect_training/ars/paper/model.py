@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
-from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel_centres
+from fabinspect.inspectors.ars.tool.hemisphere import pixel_centres
 from fabinspect_training.ars.learning.examples import Example, levels_in
 from fabinspect_training.ars.learning.trained import Trained
 from fabinspect_training.ars.paper import training

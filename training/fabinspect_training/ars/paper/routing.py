@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fabinspect.inspectors.ars.tool.hemisphere import Array
+from fabinspect.arrays import Array
 from fabinspect.inspectors.ars.tool.motion import Motion
 
 MAX_ROUTED_POINTS = 4000  # a denser mask is read arc by arc, to and fro, which is then nearly the best

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from fabinspect.inspectors.ars.tool.hemisphere import Array
+from fabinspect.arrays import Array
 
 # Wang, Simoncelli and Bovik's exponents by scale, window and stabilisers.
 SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)

@@ -9,8 +9,9 @@ from joblib import Parallel, delayed
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedGroupKFold
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
-from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE
 from fabinspect_training.ars.learning.examples import Example
 from fabinspect_training.ars.paper import similarity, training
 from fabinspect_training.ars.paper.gan import train_generator

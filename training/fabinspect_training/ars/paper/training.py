@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from fabinspect.arrays import Array
 from fabinspect.inspectors.ars.settings import Scan
 from fabinspect.inspectors.ars.simulator.noise import Noise
-from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel_centres
+from fabinspect.inspectors.ars.tool.hemisphere import pixel_centres
 from fabinspect.progress import track
 from fabinspect_training.ars.paper.network import CompressedLearner, FixedMask, LatitudeMask
 from fabinspect_training.ars.paper.processor import DEVICE, fast_arithmetic

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.ars.adaptive.speckle import DetectorNoise, NoiseChoice, Points
-from fabinspect.inspectors.ars.tool.hemisphere import Array
+from fabinspect.arrays import Array
+from fabinspect.inspectors.ars.adaptive.speckle import LOG_NOISE_PRIOR, DetectorNoise, Likelihood, Points
 
-NOISE_ROUNDS = 2
-NEWTON_STEPS = 3
-LOG_RANGE = 25  # keeps the exponential finite on absurd readings
+LOG_RANGE = 20  # keeps the exponential finite on absurd readings
 
 
 class Patterns(NamedTuple):
@@ -22,41 +20,57 @@ class Patterns(NamedTuple):
 
     def mean(self, factors: Array) -> Array:
         log_mean = self.log_mean + (self.loadings @ factors[..., None])[..., 0]
-        return np.asarray(np.exp(np.clip(log_mean, -LOG_RANGE, LOG_RANGE)))
+        return np.asarray(np.exp(log_mean.clip(-LOG_RANGE, LOG_RANGE)))
 
 
-class Posterior(NamedTuple):
-    log_probability: Array  # (hypothesis)
-    factors: Array  # (hypothesis, factor)
+class Factors(NamedTuple):
+    """A normal law for each hypothesis."""
+
+    mean: Array  # (hypothesis, factor)
     precision: Array  # (hypothesis, factor, factor)
-    noise: DetectorNoise  # under the likeliest hypothesis
 
+    @classmethod
+    def standard(cls, hypotheses: int, count: int) -> "Factors":
+        return cls(np.zeros((hypotheses, count)), np.tile(np.eye(count), (hypotheses, 1, 1)))
 
-def infer(patterns: Patterns, prior: Array, points: Points, contrast: float) -> Posterior:
-    choice = NoiseChoice(points, contrast)
-    factors = np.zeros(patterns.loadings.shape[::2])
-    log_joint = choice.log_joint(patterns.mean(factors))
-    for _ in range(NOISE_ROUNDS):
-        noise = choice.candidates.take(log_joint.argmax(axis=1))
-        factors, precision = refine(patterns, points, noise, factors, NEWTON_STEPS)
-        log_joint = choice.log_joint(patterns.mean(factors))
-    occam = -((factors**2).sum(axis=1) + np.linalg.slogdet(precision)[1]) / 2
-    log_posterior = np.log(prior) + np.logaddexp.reduce(log_joint, axis=1) + occam
-    noise = choice.candidates.take(log_joint[log_posterior.argmax()].argmax())
-    return Posterior(log_posterior - np.logaddexp.reduce(log_posterior), factors, precision, noise)
-
-
-def refine(
-    patterns: Patterns, points: Points, noise: DetectorNoise, factors: Array, steps: int
-) -> tuple[Array, Array]:
-    """Newton's steps towards the likeliest factors, which it returns with their precision."""
-    transposed = patterns.loadings.transpose(0, 2, 1)
-    for _ in range(steps):
-        mean = patterns.mean(factors)
+    def given(self, patterns: Patterns, points: Points, noise: DetectorNoise, start: Array) -> "Factors":
+        """One of Newton's steps from `start` towards the likeliest factors."""
+        mean = patterns.mean(start)
         sensitivity = points.weight * mean / noise.variance(mean)
         # Halfway between the expected and the observed curvature, so that a bad start cannot overshoot.
         curvature = sensitivity * (mean + abs(points.intensity)) / 2
-        precision = (transposed * curvature[:, None]) @ patterns.loadings + np.eye(factors.shape[1])
-        gradient = transposed @ (sensitivity * (points.intensity - mean))[..., None] - factors[..., None]
-        factors = factors + np.linalg.solve(precision, gradient)[..., 0]
-    return factors, precision
+        precision = self.precision + (patterns.loadings.mT * curvature[:, None]) @ patterns.loadings
+        pull = patterns.loadings.mT @ (sensitivity * (points.intensity - mean))[..., None]
+        gradient = pull - self.precision @ (start - self.mean)[..., None]
+        return Factors(start + np.linalg.solve(precision, gradient)[..., 0], precision)
+
+
+class Posterior(NamedTuple):
+    factors: Factors
+    candidates: DetectorNoise
+    log_peak: Array  # (hypothesis, candidate): the joint density of the scan and the likeliest factors
+    probability: Array  # (hypothesis)
+    noise: DetectorNoise  # the likeliest
+
+    @classmethod
+    def prior(cls, probability: Array, factor_count: int, contrast: float) -> "Posterior":
+        log_prior = np.log(probability)[:, None] + LOG_NOISE_PRIOR
+        factors = Factors.standard(len(probability), factor_count)
+        candidates = DetectorNoise.candidates(contrast)
+        return cls(factors, candidates, log_prior, probability, candidates.take(LOG_NOISE_PRIOR.argmax()))
+
+    def given(self, patterns: Patterns, points: Points, steps: tuple[int, ...]) -> "Posterior":
+        """With these points as well. The noise is chosen anew before each run of Newton's `steps`."""
+        likelihood, factors = Likelihood(points, self.candidates), self.factors
+        log_peak = self.log_peak
+        for count in steps:
+            noise = self.candidates.take(log_peak.argmax(axis=1))
+            for _ in range(count):
+                factors = self.factors.given(patterns, points, noise, factors.mean)
+            log_peak = self.log_peak + likelihood.log(patterns.mean(factors.mean))
+        moved = factors.mean - self.factors.mean
+        log_peak = log_peak - np.einsum("hf,hfg,hg->h", moved, self.factors.precision, moved)[:, None] / 2
+        log_evidence = log_peak - np.linalg.slogdet(factors.precision)[1][:, None] / 2
+        evidence = np.exp(log_evidence - log_evidence.max())
+        noise = self.candidates.take(evidence.sum(axis=0).argmax())
+        return Posterior(factors, self.candidates, log_peak, evidence.sum(axis=1) / evidence.sum(), noise)

@@ -9,22 +9,30 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, loggamma
 
-from fabinspect.inspectors.ars.tool.hemisphere import Array, direction_cosines
+from fabinspect.arrays import Array
+from fabinspect.inspectors.ars.tool.hemisphere import direction_cosines
 
-# A scan's noise is not known beforehand, so each of these is weighed.
+# A scan's noise is not known beforehand, so each pair of these is weighed.
 SIGMAS = 2.5 ** np.arange(-7, 2)  # additive, in mean intensities: from 56 dB to well under 0 dB
 EXTRA_VARIANCES = np.array([0, 0.2])  # multiplicative, up to the paper's highest
-QUIET_PRIOR = 0.5  # that there is neither
+CANDIDATES = len(SIGMAS) * len(EXTRA_VARIANCES)
+LOG_NOISE_PRIOR = np.log(np.r_[1, np.full(CANDIDATES - 1, 1 / (CANDIDATES - 1))] / 2)  # half on neither
 
 
 class DetectorNoise(NamedTuple):
     sigma: Array
     contrast: Array  # the square of the speckle contrast
 
+    @classmethod
+    def candidates(cls, contrast: float) -> "DetectorNoise":
+        """A row for each, given the contrast in training."""
+        sigma, extra = (grid.reshape(-1, 1) for grid in np.meshgrid(SIGMAS, EXTRA_VARIANCES))
+        return cls(sigma, contrast + extra * (1 + contrast))
+
     def variance(self, mean: Array) -> Array:
         return np.asarray(self.sigma**2 + self.contrast * mean**2)
 
-    def take(self, index: Array) -> "DetectorNoise":
+    def take(self, index: Array | np.intp) -> "DetectorNoise":
         return DetectorNoise(self.sigma[index], self.contrast[index])
 
 
@@ -33,33 +41,25 @@ class Points(NamedTuple):
     weight: Array  # how many independent speckles each is worth
 
 
-class NoiseChoice:
-    """Every candidate for the detector's noise, weighed against one scan."""
+class Likelihood:
+    """Of some points, under each candidate for the detector's noise."""
 
-    def __init__(self, points: Points, contrast: float) -> None:
-        sigma, extra = (grid.reshape(-1, 1) for grid in np.meshgrid(SIGMAS, EXTRA_VARIANCES))
-        self.candidates = DetectorNoise(sigma, contrast + extra * (1 + contrast))
-        self._weight, self._shape = points.weight, 1 / self.candidates.contrast
-        scale = sigma / np.sqrt(self._shape)
-        self._x, self._unit = points.intensity / scale, self._shape * scale
-        log_base = (
-            2 * loggamma((self._shape + 1j * self._x) / 2).real
-            + np.pi / 2 * self._x
-            + self._shape * np.log(2)
-            - gammaln(self._shape)
-            - np.log(4 * np.pi * scale)
+    def __init__(self, points: Points, candidates: DetectorNoise) -> None:
+        shape, scale = 1 / candidates.contrast, candidates.sigma * np.sqrt(candidates.contrast)
+        x = points.intensity / scale
+        constant = shape * np.log(2) - gammaln(shape) - np.log(4 * np.pi * scale)
+        self._log_base = (2 * loggamma((shape + 1j * x) / 2).real + np.pi / 2 * x + constant) @ points.weight
+        # The rest is most of a fit's work, and single precision is ample for it.
+        self._unit = (shape * scale).astype(np.float32)[:, None]
+        self._x, self._half_shape = (
+            (points.weight * factor).astype(np.float32)[..., None] for factor in (x, shape / 2)
         )
-        prior = np.full(len(sigma), (1 - QUIET_PRIOR) / (len(sigma) - 1))
-        prior[0] = QUIET_PRIOR
-        self._log_base = log_base @ points.weight + np.log(prior)
 
-    def log_joint(self, mean: Array) -> Array:
-        """Of the scan and each candidate: from (hypothesis, point) to (hypothesis, candidate)."""
-        # This is most of a step's work, and single precision is ample for it.
-        mean, x, weight, unit = (a.astype(np.float32) for a in (mean, self._x, self._weight, self._unit))
-        ratio = mean[:, None] / unit
-        log_tilt = (x * np.arctan(1 / ratio)) @ weight + self._shape.T / 2 * (np.log1p(ratio**2) @ weight)
-        return np.asarray(self._log_base - log_tilt)
+    def log(self, mean: Array) -> Array:
+        """From (hypothesis, point) to (hypothesis, candidate)."""
+        inverse = self._unit / mean.astype(np.float32)
+        log_tilt = np.arctan(inverse) @ self._x + np.log(1 + inverse**-2) @ self._half_shape
+        return np.asarray(self._log_base - log_tilt[..., 0].T)
 
 
 def speckle_weights(positions_deg: Array, speckle_deg: float) -> Array:

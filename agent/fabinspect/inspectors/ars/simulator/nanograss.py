@@ -8,7 +8,7 @@ from numpy.random import Generator
 from pydantic import Field, model_validator
 from scipy.ndimage import gaussian_filter
 
-from fabinspect.inspectors.ars.tool.hemisphere import Array
+from fabinspect.arrays import Array
 from fabinspect.strict import Strict
 
 BEAM_REACH = 2  # in waists; rods farther out are not lit

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from fabinspect.inspectors.ars.tool.hemisphere import Array
+from fabinspect.arrays import Array
 from fabinspect.strict import Strict
 
 

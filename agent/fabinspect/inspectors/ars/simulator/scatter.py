@@ -12,8 +12,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import j1
 
+from fabinspect.arrays import Array
 from fabinspect.inspectors.ars.simulator.nanograss import BEAM_REACH, Nanograss, Rods, about_one, grow
-from fabinspect.inspectors.ars.tool.hemisphere import SIZE, Array, direction_cosines, pixel_centres, polar
+from fabinspect.inspectors.ars.tool.hemisphere import SIZE, direction_cosines, pixel_centres, polar
 
 # A rod a fifth of a wavelength thick responds more than a thin one: fitted to discrete-dipole results.
 THICK_ROD_GAIN = 1.4

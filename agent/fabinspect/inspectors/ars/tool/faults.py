@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
 from fabinspect.inspectors.ars.reading import ScatterReading
 from fabinspect.inspectors.ars.settings import MIN_POINTS, Settings
-from fabinspect.inspectors.ars.tool.hemisphere import Array
 
 DARK_SHARE = 0.02  # of the light that training scans had
 DARK_SIGMAS = 3  # by which the mean reading must stand above that

@@ -5,10 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback
 from fabinspect.inspectors.ars.reading import ScatterReading
-from fabinspect.inspectors.ars.tool.hemisphere import Array, pixel
+from fabinspect.inspectors.ars.tool.hemisphere import pixel
 from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.strict import validate
 

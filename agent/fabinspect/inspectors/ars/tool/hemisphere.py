@@ -4,18 +4,16 @@ A position is `[alpha, beta]` in degrees. Alpha runs from one horizon (0) over t
 (180), and beta turns that arc about the normal. Its pixel is column floor(alpha), row floor(beta).
 """
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from fabinspect.arrays import Array
 from fabinspect.strict import Strict
 
 SIZE = 180
 POLE_DEG = 90
-
-Array = NDArray[Any]
 
 
 def pixel_centres() -> Array:

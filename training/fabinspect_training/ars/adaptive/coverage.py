@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import binary_dilation, median_filter, uniform_filter
 
+from fabinspect.arrays import Array
 from fabinspect.errors import InputError
-from fabinspect.inspectors.ars.tool.hemisphere import POLE_DEG, SIZE, Array, Reach, pixel, pixel_centres
+from fabinspect.inspectors.ars.tool.hemisphere import POLE_DEG, SIZE, Reach, pixel, pixel_centres
 from fabinspect_training.ars.learning.examples import Example
 
 NEIGHBOURHOOD_DEG = (31, 5)  # in beta and alpha, over which a scan vouches for the pattern

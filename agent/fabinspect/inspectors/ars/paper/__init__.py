@@ -1,1 +1,0 @@
-"""The method of Abdollahpour, Bockelmann and Dekorsy: a fixed mask and a CNN."""
