@@ -104,7 +104,7 @@ def test_the_result_of_a_first_piece_is_withdrawn_at_once_and_such_pauses_are_ou
     [(_, reason)], [withdrawal] = watch.sent(0), watch.details
     add(watch.root / "0012_07", "c", at_s=109)
 
-    assert "does not count, since the file grew 8.0 s later" in reason
+    assert "does not count, since the file had only 1 bytes, and grew 8.0 s later" in reason
     assert (withdrawal["lot"], withdrawal["wafer"]) == ("0012", "07")
     assert withdrawal["id"] != first_id
     add(watch.root / "0012_08", "d", at_s=200)

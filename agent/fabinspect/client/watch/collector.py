@@ -40,7 +40,13 @@ class Collector:
             if before and not now and path in self._settling:
                 gone[path] = before
                 self._settling.end(path)
-            elif now and (path in self._settling.open if now == before else self._is_news(path, now)):
+            elif now and now != before:
+                sent = self._sent(path)
+                if sent and sent.was_a_piece_of(Path(path), now):
+                    self._learn_of_growth(path, sent.version, now)
+                if not (sent and sent.version == now):
+                    waiting[path] = now
+            elif now and path in self._settling.open:  # its writer may just have closed it
                 waiting[path] = now
         self._settling.begin(waiting)
         renamed = {(version.inode, version.modified_ns) for version in waiting.values()}
@@ -66,14 +72,10 @@ class Collector:
         with self._spool.transaction() as db:
             return taken.at(db, path)
 
-    def _is_news(self, path: str, now: Version) -> bool:
-        sent = self._sent(path)
-        if sent and sent.was_a_piece_of(Path(path), now):
-            pause_s = max(0, now.modified_ns - sent.version.modified_ns) / 1e9
-            why = f"grew {pause_s:.1f} s later: it was only its first {sent.version.size:,} bytes"
-            self._withdrawals[path] = sent.version, why
-            self._settling.outlast(pause_s)
-        return not (sent and sent.version == now)
+    def _learn_of_growth(self, path: str, piece: Version, now: Version) -> None:
+        pause_s = max(0, now.modified_ns - piece.modified_ns) / 1e9
+        self._withdrawals[path] = piece, f"had only {piece.size:,} bytes, and grew {pause_s:.1f} s later"
+        self._settling.outlast(pause_s)
 
     def _miss(self, gone: dict[str, Version]) -> None:
         """Files that went while they waited."""
