@@ -58,9 +58,8 @@ def read_points(path: Path) -> ScatterReading:
     try:
         table = read_table(path, required=COLUMNS)
     except InputError as error:
-        raise InputError(
-            f"an ARS image must be a TIFF named .tif, so this was read as a table of points: {error}"
-        ) from None
+        hint = "an ARS image must be a TIFF named .tif, so this was read as a table of points"
+        raise InputError(f"{hint}: {error}") from None
     if not len(table):
         raise InputError(f"{path} has no points under its header")
     alpha_deg, beta_deg, intensity = map(table.numbers, COLUMNS)

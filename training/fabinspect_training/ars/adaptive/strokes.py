@@ -36,12 +36,9 @@ def _pack(usable: Array, speckle_deg: float, length: int) -> Array:
     near_pole = theta_deg < TURNOVER_THETA_DEG
     for column in np.lexsort((np.where(near_pole, theta_deg, -theta_deg), ~near_pole)):
         outward = steps * (1 if column >= POLE_DEG else -1)
+        along_alpha, along_beta = (outward, 0 * steps) if near_pole[column] else (0 * steps, steps)
         for row in np.flatnonzero(free[:, column]):
-            rows, columns = (
-                (row + 0 * steps, column + outward)
-                if near_pole[column]
-                else (row + steps, column + 0 * steps)
-            )
+            rows, columns = row + along_beta, column + along_alpha
             if rows[-1] < SIZE and 0 <= columns[-1] < SIZE and free[rows, columns].all():
                 strokes_deg.append(centres_deg[rows, columns])
                 neighbours = tree.query_ball_point(directions[rows, columns], np.radians(speckle_deg))

@@ -57,9 +57,8 @@ def gather(recipe: ArsRecipe, samples: Sequence[Sample]) -> list[Example]:
 
 def simulated(simulation: Simulation, seed: int) -> list[Example]:
     levels = simulation.levels_percent * simulation.images_per_level
-    images = in_parallel(
-        partial(_image, simulation.surface, seed), list(enumerate(levels)), "Simulating nanograss"
-    )
+    image_of = partial(_image, simulation.surface, seed)
+    images = in_parallel(image_of, list(enumerate(levels)), "Simulating nanograss")
     return [Example.of_image(levels[index], image, str(index)) for index, image in enumerate(images)]
 
 
