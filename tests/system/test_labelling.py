@@ -7,9 +7,9 @@ import pytest
 
 import fabinspect.cli
 from fabinspect.inspection import replay
-from fabinspect.inspectors.ars.goniometer import SimulatedGoniometer, steer
-from fabinspect.inspectors.ars.motion import Motion
 from fabinspect.inspectors.ars.simulator import nanograss, scatter
+from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
+from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.inspectors.frames.simulator.dies import random_pair
 from fabinspect.inspectors.layout.geometry import write
 from fabinspect.inspectors.layout.reading import Submission

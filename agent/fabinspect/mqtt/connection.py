@@ -1,4 +1,4 @@
-"""One MQTT 3.1.1 connection whose messages are acknowledged by hand, for which aiomqtt has no public way."""
+"""One MQTT 3.1.1 connection whose messages are acknowledged by hand, which aiomqtt does not offer."""
 
 import asyncio
 import contextlib
@@ -132,15 +132,18 @@ class Connection(aiomqtt.Client):
         if first >> 4 == packets.PUBLISH:
             self._receive(Delivery(*packets.read_publish(first, body), time.monotonic(), self._wire))
             return True
-        if first >> 4 == packets.PUBACK and (
-            waiting := self._unconfirmed.pop(mid := int.from_bytes(body), None)
-        ):
-            if on_confirmed := waiting.pop(0):
-                on_confirmed()
-            if waiting:
-                self._unconfirmed[mid] = waiting
-            return True
-        return False
+        return first >> 4 == packets.PUBACK and self._confirm(int.from_bytes(body))
+
+    def _confirm(self, mid: int) -> bool:
+        """Whether it was one that we posted."""
+        if not (waiting := self._unconfirmed.pop(mid, None)):
+            return False
+        on_confirmed = waiting.pop(0)
+        if waiting:
+            self._unconfirmed[mid] = waiting
+        if on_confirmed:
+            on_confirmed()
+        return True
 
     def _close_socket(self) -> None:
         self._client._sock_close()

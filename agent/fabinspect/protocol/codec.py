@@ -98,7 +98,8 @@ class Assembler:
 
     def __init__(self, reading: type[Reading]) -> None:
         self._reading = reading
-        self._pieces = bytearray()
+        self._pieces: list[bytes] = []
+        self._size = 0  # of those
 
     def add(self, message: Message) -> Reading | None:
         envelope, data, problem = message
@@ -110,12 +111,13 @@ class Assembler:
             return None if message.only_closes else validate(self._reading, data)
         if data or (envelope.more and message.is_last):
             raise InputError("a piece comes with no other data, and the last part cannot promise more")
-        self._pieces += envelope.piece
-        if len(self._pieces) > MAX_READING_BYTES:
+        self._pieces.append(envelope.piece)
+        self._size += len(envelope.piece)
+        if self._size > MAX_READING_BYTES:
             raise InputError(f"the reading is too large: over the limit of {MAX_READING_BYTES:,} bytes")
         if envelope.more:
             return None
-        joined, self._pieces = self._pieces, bytearray()
+        joined, self._pieces, self._size = b"".join(self._pieces), [], 0
         return validate(self._reading, _parse(joined, Codec.MSGPACK))
 
 
@@ -129,11 +131,11 @@ def _listed_or_packed(array: Any) -> Any:
     return arrays.pack(array) if array.size > MAX_LISTED else array.tolist()
 
 
-def _parse(payload: bytes | bytearray, codec: Codec) -> dict[str, Any]:
+def _parse(payload: bytes, codec: Codec) -> dict[str, Any]:
     try:
         # Both parsers refuse deep nesting themselves.
         if codec is Codec.JSON:
-            fields = json_lists.parse(bytes(payload).removeprefix(BOM_UTF8))
+            fields = json_lists.parse(payload.removeprefix(BOM_UTF8))
         else:
             fields = msgpack.unpackb(payload, timestamp=AS_DATETIME)
     except (ValueError, OverflowError) as error:

@@ -29,7 +29,6 @@ from fabinspect.store.journal import DISK_ERRORS, Journal
 TICK_S = 1
 MAX_THREADS = 32
 SWITCH_INTERVAL_S = 0.001  # at Python's 5 ms, a thread that computes delays each call of the others
-YOUNG_OBJECTS = 20_000  # between collections; at Python's 700, a backlog is walked again and again
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +66,6 @@ class Agent:
         try:
             await self._open_lanes()
             gc.freeze()  # or each full collection walks every module
-            gc.set_threshold(YOUNG_OBJECTS)
             await self._serve(stop)
         except ExceptionGroup as group:
             raise group.exceptions[0]  # noqa: B904 - it keeps its own cause

@@ -22,9 +22,9 @@ RETAINED_EVERY_S = 0.25  # a flood of alarms republishes the standing state no m
 GOODBYE_S = 3
 PAUSED_POLL_S = 0.1
 HEAD_BYTES = 200  # of a packet, for its topic
-HEARD = (Topic.MEASUREMENT, Topic.MEASUREMENT_MSGPACK, Topic.PING)
 LARGE_BYTES = 2**16  # any broker takes less
-FLEETING = (Topic.COMMAND, Topic.PROGRESS)
+HEARD = (Topic.MEASUREMENT, Topic.MEASUREMENT_MSGPACK, Topic.PING)
+FLEETING = (Topic.COMMAND, Topic.PROGRESS)  # sent at QoS 0
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +72,7 @@ class Link:
     ) -> None:
         if self._connection:
             if len(payload) > self._limit_bytes:
-                log.warning(
-                    "%s: a %s of %d bytes is abridged to fit a packet", self._tool, topic, len(payload)
-                )
+                log.warning("%s: abridging a %s of %d bytes", self._tool, topic, len(payload))
                 payload = abridge(payload, self._limit_bytes)
             qos = 0 if topic in FLEETING else 1
             self._connection.post(
