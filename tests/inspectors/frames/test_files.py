@@ -55,7 +55,7 @@ def test_png_keeps_sixteen_bits(tmp_path, channels):
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "P"])
-@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "bmp"])
 def test_a_grey_image_saved_in_colour_is_one_grey_frame(tmp_path, mode, suffix):
     grey = (STACK[0] >> 8).astype(np.uint8)
     Image.fromarray(grey).convert(mode).save(tmp_path / f"a.{suffix}")
@@ -124,6 +124,7 @@ WRITERS = {
     "deflate.tif": lambda path, x: tifffile.imwrite(path, np.array(x), compression="zlib"),
     "imagej.tif": lambda path, x: tifffile.imwrite(path, np.array(x), imagej=True),
     "one.png": lambda path, x: Image.fromarray(x[0]).save(path),
+    "one.bmp": lambda path, x: Image.fromarray((x[0] >> 4).astype(np.uint8)).save(path),
     "one.jpg": lambda path, x: Image.fromarray((x[0] >> 4).astype(np.uint8)).save(path),
 }
 

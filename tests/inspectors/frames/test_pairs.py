@@ -1,8 +1,10 @@
+import io
 import json
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from fabinspect.inspectors.frames.files import read_pair
 from fabinspect.inspectors.frames.reading import Frame
@@ -78,7 +80,9 @@ def test_a_large_blot_is_not_taken_for_noise(data, side):
     case = sem_case(data, 3)
     image = case.image.copy()
     image[350 : 350 + side, 200 : 200 + side] //= 2
-    assert compare(image, case.reference).verdict == "fail"
+    outcome = compare(image, case.reference)
+    assert outcome.verdict == "fail"
+    assert outcome.findings["defects"] == near(outcome, 200 + side / 2, 350 + side / 2, side / 2)[:1]
 
 
 def test_the_same_file_twice_is_review(data):
@@ -86,6 +90,35 @@ def test_the_same_file_twice_is_review(data):
     outcome = shipped("die-to-die").inspect(file, {"reference": str(file)})
     assert outcome.verdict == "review"
     assert "equals its reference" in outcome.reason
+
+
+@pytest.mark.parametrize("quality", [30, 75, 95, 100])
+def test_a_jpeg_of_the_reference_is_review_and_of_another_die_is_not(data, quality):
+    def resaved(image):
+        file = io.BytesIO()
+        Image.fromarray(image).save(file, "JPEG", quality=quality)
+        return np.asarray(Image.open(file))
+
+    case = sem_case(data, 3)
+    for outcome in compare(resaved(case.image), case.image), compare(case.image, resaved(case.image)):
+        assert (outcome.verdict, "equals its reference" in outcome.reason) == ("review", True)
+    assert compare(resaved(case.image), case.reference).verdict == "pass"
+
+
+@pytest.mark.parametrize("sigma_px", [3, 4])
+def test_a_blurred_image_or_reference_is_review(pair, sigma_px):
+    soft = cv2.GaussianBlur(pair.image, (0, 0), sigma_px)
+    for name, outcome in (
+        ("image", compare(soft, pair.reference)),
+        ("reference", compare(pair.reference, soft)),
+    ):
+        assert (outcome.verdict, f"the {name} is out of focus" in outcome.reason) == ("review", True)
+
+
+def test_a_pair_too_noisy_to_show_a_spot_is_review(data):
+    case = sem_case(data, 3)
+    outcome = compare(case.image + noise(case.image, 0, 60), case.reference)
+    assert (outcome.verdict, "too dim or noisy" in outcome.reason) == ("review", True)
 
 
 def noise(image, mean=100, sigma=8):

@@ -70,6 +70,12 @@ def test_a_clean_scan_passes_and_a_bridge_is_found_with(condition):
     assert found["width_nm"] == pytest.approx(44, abs=3 * found["width_sigma_nm"])
 
 
+@pytest.mark.parametrize("seed", range(3, 6))
+@pytest.mark.parametrize("condition", ["strong grating", "cells in both directions"])
+def test_a_pattern_that_repeats_at_every_step_is_not_taken_for_flicker_or_a_stall(condition, seed):
+    assert inspect(images_of(simulate(seed=seed, **CONDITIONS[condition]))).verdict == "pass"
+
+
 @pytest.mark.parametrize(
     "stored", [lambda x: x + 32768, lambda x: x * 16, lambda x: x / 4095, lambda x: (x // 16).astype("u1")]
 )

@@ -58,10 +58,11 @@ def _held_to_clean(tail: Tail, noises: Sequence[Noise], limits: Limits) -> tuple
     needed = trials_to_claim(limits.false_fail_rate)
     if len(clean) >= needed:
         return tail, []
+    shape = "a Gaussian" if tail.power == 2 else "an exponential"
     note = (
         f"Too few samples for this rate: showing a false-fail rate of {limits.false_fail_rate:g} takes "
         f"{needed} clean samples, and the data has {len(clean)}. The threshold for `certain` is "
-        f"extrapolated, with an exponential tail in score^{tail.power:g}, from the peaks over "
+        f"extrapolated, with {shape} tail, from the peaks over "
         f"{tail.start:.2f} in {sum(noise.megapixels for noise in noises):.2f} megapixels "
         "away from labelled defects."
     )

@@ -1,4 +1,4 @@
-"""TIFF, PNG and JPEG files as grey images, at full depth and a page at a time."""
+"""TIFF, PNG, JPEG and BMP files as grey images, at full depth and a page at a time."""
 
 import logging
 import math
@@ -8,12 +8,17 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import tifffile
-from PIL import JpegImagePlugin, PngImagePlugin
+from PIL import BmpImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from fabinspect.arrays import Array
 from fabinspect.errors import InputError
 from fabinspect.inspectors.frames.reading import check_size
 
+PICTURES: dict[bytes, type[ImageFile.ImageFile]] = {  # by their first bytes
+    b"\x89P": PngImagePlugin.PngImageFile,
+    b"\xff\xd8": JpegImagePlugin.JpegImageFile,
+    b"BM": BmpImagePlugin.BmpImageFile,
+}
 MAX_CHANNELS = 4
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 
@@ -28,10 +33,10 @@ def read_pages(path: Path) -> Iterator[Array]:
             start = file.read(2)
         if start in (b"II", b"MM"):
             yield from _tiff_pages(path)
-        elif start in (b"\x89P", b"\xff\xd8"):
-            yield _picture(path, is_png=start == b"\x89P")
+        elif start in PICTURES:
+            yield _picture(path, PICTURES[start])
         else:
-            raise ValueError("it is not a TIFF, PNG or JPEG image" if start else "it is empty")
+            raise ValueError("it is not a TIFF, PNG, JPEG or BMP image" if start else "it is empty")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or f'it is cut short or damaged ({error})'}") from None
     except Exception as error:  # noqa: BLE001 (decoders raise anything at all on a damaged file)
@@ -77,12 +82,12 @@ def _tiff_planes(page: tifffile.TiffPage, number: int, file_bytes: int) -> Itera
     yield _grey(pixels)
 
 
-def _picture(path: Path, *, is_png: bool) -> Array:
-    with (PngImagePlugin.PngImageFile if is_png else JpegImagePlugin.JpegImageFile)(path) as picture:
+def _picture(path: Path, reader: type[ImageFile.ImageFile]) -> Array:
+    with reader(path) as picture:
         check_size(picture.height, picture.width)
         if getattr(picture, "n_frames", 1) > 1:
             raise ValueError("it is an animation: save a scan as a multi-page TIFF")
-        if is_png:  # Pillow would cut 16-bit colour to 8 bits
+        if picture.format == "PNG":  # Pillow would cut 16-bit colour to 8 bits
             picture.verify()
             return _grey(imagecodecs.png_decode(path.read_bytes()))
         return np.asarray(picture.convert("L"))

@@ -1,5 +1,6 @@
 """Scalar, coherent imaging of a thin wafer pattern."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -35,9 +36,17 @@ class Optics(Strict):
         return self.model_copy(update={"pixel_nm": self.pixel_nm * self.binning, "mode": "bright-field"})
 
     def transfer(self, fy: Array, fx: Array) -> NDArray[np.complex128]:
-        """Pupil, defocus (by the angular spectrum) and pixel area, on a grid of cycles a pixel."""
-        radius = np.hypot(fy[:, None], fx) / self.cutoff_per_px
-        pupil = (1 - np.tanh((radius - 1) / (2 * self.pupil_edge))) / 2
+        """The lens and the pixel's area, on a grid of cycles a pixel."""
+        lens = self.pupil(np.hypot(fy[:, None], fx) / self.cutoff_per_px, self.defocus_nm)
+        return np.asarray(lens * np.sinc(fy)[:, None] * np.sinc(fx))
+
+    def pupil(self, radius: Array, defocus_nm: Array | float) -> NDArray[np.complex128]:
+        """What the lens passes of a wave at `radius` cutoffs, with defocus by the angular spectrum."""
+        opening = (1 - np.tanh((radius - 1) / (2 * self.pupil_edge))) / 2
         cosine = np.sqrt(np.maximum(1 - (self.numerical_aperture * radius) ** 2, 0))
-        defocus = np.exp(2j * np.pi * self.defocus_nm / self.wavelength_nm * (cosine - 1))
-        return np.asarray(pupil * defocus * np.sinc(fy)[:, None] * np.sinc(fx))
+        return np.asarray(opening * np.exp(2j * np.pi * defocus_nm / self.wavelength_nm * (cosine - 1)))
+
+    @property
+    def depth_nm(self) -> float:
+        """Rayleigh's depth of focus: the defocus that delays the pupil's rim by a quarter wave."""
+        return self.wavelength_nm / 4 / (1 - math.sqrt(1 - self.numerical_aperture**2))

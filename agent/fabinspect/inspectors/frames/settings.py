@@ -17,6 +17,8 @@ class Stepping(Strict):
 
 class Camera(Strict):
     black_level: float | None = Field(None, ge=-1e9, le=1e9)  # counts with no light
+    # The most that a sound tool's resolved image changes between frames, rms, over its mean.
+    noise: float = Field(0.007, gt=0, le=1)
 
 
 class Tool(Strict):
@@ -37,6 +39,7 @@ class MatchedScan(Strict):
     tool: Tool
     widths: Widths
     must_see_nm: float  # a scan too noisy to be certain of a parallel bridge this wide is not passed
+    least_signal_kept: float = 0.8  # nor one that keeps less of a sound tool's signal to noise
 
 
 class Library(Strict):
@@ -55,6 +58,9 @@ class Comparison(Strict):
     pixel_nm: float | None = Field(None, gt=0)  # on the wafer; gives positions in um
     least_overlap: float = Field(0.7, ge=0.5, le=1)  # of the image, that its reference must cover
     contrast_floor: float | None = Field(None, ge=0, le=1)  # the least noise, over the pattern's contrast
+    must_see: float | None = Field(
+        None, gt=0
+    )  # a pair too noisy to be sure of a spot of this contrast is review
 
 
 class DieToDie(Comparison):

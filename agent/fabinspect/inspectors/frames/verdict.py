@@ -12,6 +12,8 @@ from fabinspect.inspection import Measure, Outcome, Verdict
 from fabinspect.inspectors.frames.defects import MAX_CROPS, Defect, strongest
 from fabinspect.inspectors.frames.settings import Settings
 
+UNCALIBRATED = 1.5  # times the usual score, which the strongest defect then needs to fail a measurement
+
 
 @dataclass(frozen=True)
 class Haul:
@@ -24,11 +26,14 @@ class Haul:
     findings: Mapping[str, Any] = field(default_factory=dict)
     caveat: str | None = None  # why it cannot pass, even with no defect
     misfit: float | None = None
+    is_calibrated: bool = True  # false where the tool's state gives false peaks that no build has seen
 
 
 def judge(haul: Haul, settings: Settings) -> Outcome:
     threshold = settings.certain_score(haul.area_px)
     defects = strongest(haul.defects)
+    if not haul.is_calibrated and all(defect.score < UNCALIBRATED * threshold for defect in defects):
+        threshold *= UNCALIBRATED
     certain = [defect for defect in defects if defect.score >= threshold]
     verdict, reason, cause = Verdict.PASS, None, None
     if certain:

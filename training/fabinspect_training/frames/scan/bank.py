@@ -11,6 +11,7 @@ from fabinspect_training.export import from_text
 
 FILTERS = 6
 RADIUS = 9  # cells
+BLOCK = 4  # cells
 SIDE = 96  # of the grid on which spectra are worked out
 OTHER_PHASES_DEG = (120, 180, 240, 300)  # with the two bridges, these catch a scatterer of any phase
 
@@ -45,11 +46,26 @@ def design(optics: Optics, pattern: Pattern) -> tuple[Map, Array]:
 
 
 def export(kernels: Map) -> Graph:
+    """One convolution, worked out a block of cells at a time.
+
+    The runtime fills its vectors with output channels. Six would leave them mostly empty, so each
+    kernel comes once for every place in the block.
+    """
+    places = [(down, right) for down in range(BLOCK) for right in range(BLOCK)]
+    shifted = [
+        np.pad(kernel, ((0, 0), (down, BLOCK - 1 - down), (right, BLOCK - 1 - right)))
+        for kernel in kernels
+        for down, right in places
+    ]
+    pads = [RADIUS] * 2 + [RADIUS + BLOCK - 1] * 2
     return from_text(
         f"""bank (float[1,1,H,W] wafer) => (float[1,{FILTERS},H,W] responses) {{
-            responses = Conv <pads = [{RADIUS}, {RADIUS}, {RADIUS}, {RADIUS}]> (wafer, kernels)
+            blocks = Conv <pads = {pads}, strides = [{BLOCK}, {BLOCK}]> (wafer, kernels)
+            cells = DepthToSpace <blocksize = {BLOCK}, mode = "CRD"> (blocks)
+            size = Shape <start = 2> (wafer)
+            responses = Slice(cells, origin, size, axes)
         }}""",
-        {"kernels": kernels},
+        {"kernels": np.array(shifted), "origin": np.zeros(2, np.int64), "axes": np.array([2, 3], np.int64)},
         [kernels[:1]],
     )
 

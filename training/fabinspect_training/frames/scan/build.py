@@ -5,6 +5,7 @@ from statistics import median
 
 import numpy as np
 
+from fabinspect.inspectors.frames.scan.condition import Gauge
 from fabinspect.inspectors.frames.scan.search import ScanInspector
 from fabinspect.inspectors.frames.settings import MatchedScan, Settings, Tool, Widths
 from fabinspect.inspectors.frames.thresholds import Tail
@@ -27,19 +28,18 @@ UNLIMITED_NM = 1e30
 
 def build_scan(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     tool, limits = recipe.tool, recipe.limits
-    widths = Widths(**recipe.bridges.model_dump(exclude={"must_see_nm"}))
+    widths = Widths(**recipe.bridges.model_dump(include=set(Widths.model_fields)))
     naming_rng, clean_rng = np.random.default_rng(recipe.seed).spawn(2)
     kernels, simulated_templates = bank.design(tool.optics, recipe.pattern)
     graphs = {"model": bank.export(kernels)}
-    filters = graphs["model"].network()
-    templates, notes = simulated_templates, list[str]()
-    if samples:
-        templates, notes = learn(templates, samples, tool, widths, filters)
-    graphs["namer"] = namer.train(recipe, filters, simulated_templates, naming_rng)
+    by_recipe = Gauge(tool, graphs["model"].network(), simulated_templates)
+    templates, notes = learn(by_recipe, samples, tool, widths) if samples else (simulated_templates, [])
+    graphs["namer"] = namer.train(recipe, by_recipe, naming_rng)
 
     def probe(camera: Tool) -> ScanInspector:
-        detector = MatchedScan(tool=camera, widths=widths, must_see_nm=UNLIMITED_NM)
-        return ScanInspector(noise.probing(detector), detector, filters, graphs["namer"].network(), templates)
+        detector = MatchedScan(tool=camera, widths=widths, must_see_nm=UNLIMITED_NM, least_signal_kept=0)
+        gauge = Gauge(camera, by_recipe.bank, templates)
+        return ScanInspector(noise.probing(detector), detector, gauge, graphs["namer"].network())
 
     noises = noise.simulated(
         probe(coarse_tool(recipe)),
@@ -48,14 +48,16 @@ def build_scan(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
         tool.optics.binning,
     )
     tail, source = fit_tail(noises, limits, GAUSSIAN), "simulated clean scans"
+    least_kept = recipe.bridges.least_signal_kept
     if samples:
         prior = Prior(tail, GAUSSIAN.peaks, LEAST_MEASURED_PEAKS)
         tail, noises, remarks = calibrate(probe(tool), tool, samples, limits, prior)
         notes, source = [*notes, *remarks], f"{len(noises)} of the user's scans"
+        least_kept *= median(each.findings["signal_kept"] for each in noises)
     sigma_nm = median(each.findings["sensitivity_nm"] / each.findings["certain_score"] for each in noises)
     sure_nm = sigma_nm * tail.certain(limits, 1)
     must_see_nm = recipe.bridges.must_see_nm or HEADROOM * max(sure_nm, widths.median_nm)
-    detector = MatchedScan(tool=tool, widths=widths, must_see_nm=must_see_nm)
+    detector = MatchedScan(tool=tool, widths=widths, must_see_nm=must_see_nm, least_signal_kept=least_kept)
     settings = Settings(limits=limits, tail=tail, detector=detector)
     text = card.describe_scan(settings, tool, source, sure_nm)
     return Draft(settings, graphs, text, {"templates": templates}, notes + likeness_note(templates))

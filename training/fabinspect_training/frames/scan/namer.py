@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from fabinspect.arrays import Array
-from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
+from fabinspect.inspectors.frames.scan.condition import Gauge
 from fabinspect.inspectors.frames.scan.matching import Match, Peaks
 from fabinspect.inspectors.frames.scan.naming import BRIDGE, ECHO, NAMES, describe
 from fabinspect.inspectors.frames.scan.window import Window
@@ -34,8 +34,8 @@ EPOCHS = 30
 WEIGHT_DECAY = 0.1
 
 
-def train(recipe: FramesRecipe, bank: Network, templates: Array, rng: Generator) -> Graph:
-    work = partial(_examples, recipe, bank, templates)
+def train(recipe: FramesRecipe, gauge: Gauge, rng: Generator) -> Graph:
+    work = partial(_examples, recipe, gauge)
     examples = in_parallel(work, rng.spawn(recipe.effort.cluttered_scans), "Simulating dust and seams")
     if not any(examples):
         raise InputError("no simulated scan shows anything: check [optics], [scan] and [pattern]")
@@ -64,14 +64,12 @@ def train(recipe: FramesRecipe, bank: Network, templates: Array, rng: Generator)
     )
 
 
-def _examples(
-    recipe: FramesRecipe, bank: Network, templates: Array, rng: Generator
-) -> tuple[Array, Array] | None:
+def _examples(recipe: FramesRecipe, gauge: Gauge, rng: Generator) -> tuple[Array, Array] | None:
     scene, window = cluttered_scene(recipe, rng), Window(coarse_tool(recipe))
     try:
         for frame in scene.frames(rng):
             window.add(frame)
-        match = Match(window.mosaic(), bank, templates)
+        match = Match(window.mosaic(), gauge)
     except InputError:  # such as glare that saturates a small frame, which inspection refuses too
         return None
     peaks = match.peaks(LEAST_SCORE)

@@ -24,6 +24,7 @@ from fabinspect_training.frames.recipe import FramesRecipe
 
 SHAPES: tuple[Shape, ...] = ("parallel", "parallel", "parallel", "perpendicular", "perpendicular", "H")
 PHASE_SIGMA = 0.12  # radians, from bridge to bridge
+CELLED_SHARE = 0.15  # of scans have a pattern that the lens resolves in both directions
 
 
 def coarse_tool(recipe: FramesRecipe) -> Tool:
@@ -70,6 +71,9 @@ def clean_scene(recipe: FramesRecipe, rng: Generator, heights: Sequence[int] = (
         "roughness_nm": recipe.pattern.roughness_nm * factor(1.6),
         "grating_contrast": min(recipe.pattern.grating_contrast * factor(2), 1),
     }
+    if not recipe.pattern.cell_height_nm and rng.random() < CELLED_SHARE:
+        periods_nm = optics.wavelength_nm / optics.numerical_aperture * rng.uniform(1.5, 4, 2)
+        lines |= dict(zip(("grating_period_nm", "cell_height_nm"), periods_nm, strict=True))
     return Scene(microscope, recipe.pattern.model_copy(update=lines))
 
 

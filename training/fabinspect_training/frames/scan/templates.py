@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fabinspect.arrays import Array
-from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError, located
 from fabinspect.inspectors.frames.defects import BRIDGES
 from fabinspect.inspectors.frames.files import read_scan
+from fabinspect.inspectors.frames.scan.condition import Gauge
 from fabinspect.inspectors.frames.scan.matching import Match
 from fabinspect.inspectors.frames.scan.window import Window
 from fabinspect.inspectors.frames.settings import Tool, Widths
@@ -29,15 +29,15 @@ class Sighting(NamedTuple):
     label: MarkedDefect
     response: Array  # of the bank
     covariance: Array
+    shift: Array  # of its template, by the tool's state in that scan; inspection adds it again
 
 
-def learn(
-    templates: Array, samples: Sequence[Sample], tool: Tool, widths: Widths, bank: Network
-) -> tuple[Array, list[str]]:
+def learn(gauge: Gauge, samples: Sequence[Sample], tool: Tool, widths: Widths) -> tuple[Array, list[str]]:
+    templates = gauge.templates
     labelled = [
         sample for sample in samples if any(label.class_ in BRIDGES for label in marks_of(sample, tool))
     ]
-    per_scan = in_parallel(partial(_sightings, tool, bank, templates), labelled, "Measuring labelled bridges")
+    per_scan = in_parallel(partial(_sightings, tool, gauge), labelled, "Measuring labelled bridges")
     sightings = [sighting for each in per_scan for sighting in each]
     learned, notes = templates.copy(), []
     if not sightings and any(marks_of(sample, tool) for sample in samples):
@@ -60,7 +60,7 @@ def likeness_note(templates: Array) -> list[str]:
     ]
 
 
-def _sightings(tool: Tool, bank: Network, templates: Array, sample: Sample) -> list[Sighting]:
+def _sightings(tool: Tool, gauge: Gauge, sample: Sample) -> list[Sighting]:
     """Each labelled bridge, in the look that knows it best."""
     waiting = [label for label in marks_of(sample, tool) if label.class_ in BRIDGES]
     window, binning, sightings = Window(tool), tool.optics.binning, []
@@ -69,7 +69,7 @@ def _sightings(tool: Tool, bank: Network, templates: Array, sample: Sample) -> l
         return window.heading.to_scan(label.x_px, label.y_px)[0] / binning
 
     def collect(before_cell: float) -> None:
-        match = Match(window.mosaic(), bank, templates)
+        match = Match(window.mosaic(), gauge)
         mosaic, peaks = match.mosaic, match.peaks(SNAP_SCORE)
         for label in [each for each in waiting if along_cell(each) < before_cell]:
             waiting.remove(label)
@@ -81,7 +81,8 @@ def _sightings(tool: Tool, bank: Network, templates: Array, sample: Sample) -> l
             if near.any():
                 response = peaks.responses[np.argmax(peaks.score * near)]
             covariance = match.covariance[np.clip(round(right), 0, len(mosaic.views) - 1)]
-            sightings.append(Sighting(label, response / mosaic.gain, covariance))
+            shift = (match.condition.templates - gauge.templates)[BRIDGES.index(str(label.class_))]
+            sightings.append(Sighting(label, response / mosaic.gain, covariance, shift))
 
     with located(sample.where):
         for _ in window.follow(read_scan(sample.file)):
@@ -95,12 +96,12 @@ def _posterior(templates: Array, index: int, seen: Sequence[Sighting], widths: W
     """The mean template under response = width * template + noise, averaged over `DOUBTS` by evidence."""
     usual = templates[index]
     precision, pull = np.zeros((len(usual),) * 2), np.zeros(len(usual))
-    for label, response, covariance in seen:
+    for label, response, covariance, shift in seen:
         width_nm = label.width_nm or widths.median_nm
         width_sigma = 0.03 if label.width_nm else widths.log_sigma
         weight = np.linalg.inv(covariance + width_sigma**2 * np.outer(response, response))
         precision += width_nm**2 * weight
-        pull += width_nm * weight @ (response - width_nm * usual)
+        pull += width_nm * weight @ (response - width_nm * (usual + shift))
     phases = templates[len(BRIDGES) :]
     freedom = 2 * phases.T @ phases / len(phases) + SHAPE_DOUBT**2 * (usual @ usual) * np.eye(len(usual))
     freedom *= (usual @ usual) / (templates[0] @ templates[0])

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from fabinspect.arrays import Array, Map
-from fabinspect.inspectors.frames.pairs.difference import blur, slopes
+from fabinspect.inspectors.frames.pairs.filters import blur, halved, slopes
 from fabinspect.inspectors.frames.robust import TINY
 
 COARSE_SIDE = 384  # images are halved to this for the search
 FINE_SIDE = 1024  # and to this for the refinement
 MAX_SHIFT = 0.3  # of each side
 BLUR_PX = 1.5
+HALF_BLUR_PX = 0.6  # which makes that much in an image of half the size
 CANDIDATES = 4
 LEAST_FIT = 0.35  # a correlation that noise alone does not reach
 NEAREST_WINS = 0.01  # of the correlation, at the largest shift: settles ties in a periodic pattern
@@ -38,7 +39,7 @@ def align(image: Map, reference: Map) -> Alignment:
     """Both have one size, a mean of 0 and a spread of 1. With nothing in common, they stay as they are."""
     levels = [(image, reference)]
     while max(levels[-1][0].shape) > COARSE_SIDE and min(levels[-1][0].shape) > 64:
-        levels.append((_halved(levels[-1][0]), _halved(levels[-1][1])))
+        levels.append((halved(levels[-1][0]), halved(levels[-1][1])))
     shift = _best_shift(*map(_blurred, levels[-1]))
     if shift is None:
         return Alignment(reference, np.full(image.shape, True), (0, 0))
@@ -73,7 +74,7 @@ def _best_shift(image: Map, reference: Map) -> Array | None:
         theirs = reference[start[0] + shift[0] : stop[0] + shift[0], start[1] + shift[1] : stop[1] + shift[1]]
         return correlation(ours, theirs) - NEAREST_WINS * float(np.hypot(*shift / reach))
 
-    best = max(shifts, key=fit)
+    best = max(np.unique(shifts, axis=0), key=fit)
     return np.asarray(best[::-1], float) if fit(best) > LEAST_FIT else None
 
 
@@ -108,9 +109,12 @@ def _refined(image: Map, reference: Map, start: Array) -> Array:
 
 def _undistorted(image: Map, reference: Map, warp: Array) -> Map:
     """The reference under the warp and a smooth field of small shifts (Lucas-Kanade), as a beam drifts."""
-    moved = _blurred(_warped(reference, warp, image.shape, cv2.INTER_LINEAR))
-    ours, inside = _blurred(image), _overlap(reference, warp, image.shape)
-    gx, gy = (slope * inside for slope in slopes(moved))
+    ours, theirs, half_warp = halved(image), halved(reference), warp / (1, 1, 2)
+    ours, moved = (
+        blur(each, HALF_BLUR_PX) for each in (ours, _warped(theirs, half_warp, ours.shape, cv2.INTER_LINEAR))
+    )
+    inside = _overlap(theirs, half_warp, ours.shape)
+    gx, gy = (slope * inside / np.float32(2) for slope in slopes(moved))
     # No edge may pull by more than a pixel, so that a defect cannot bend the field towards itself.
     slope = np.sqrt(gx**2 + gy**2)
     difference = (ours - moved).clip(-slope, slope)
@@ -123,11 +127,10 @@ def _undistorted(image: Map, reference: Map, warp: Array) -> Map:
     xx, yy = xx + stiffness, yy + stiffness
     determinant = xx * yy - xy**2
     shifts = (yy * xd - xy * yd) / determinant, (xx * yd - xy * xd) / determinant
-    ys, xs = np.ogrid[: image.shape[0], : image.shape[1]]
-    from_x, from_y = [
-        cv2.resize(shift, image.shape[::-1]) + np.float32(row[0] * xs + row[2]) + np.float32(row[1] * ys)
-        for shift, row in zip(shifts, warp, strict=True)
-    ]
+    from_x, from_y = (cv2.resize(shift, image.shape[::-1]) for shift in shifts)
+    for place, (by_x, by_y, start) in zip((from_x, from_y), warp, strict=True):
+        place += (by_x * np.arange(image.shape[1]) + start).astype(np.float32)
+        place += (by_y * np.arange(image.shape[0])[:, None]).astype(np.float32)
     return np.asarray(cv2.remap(reference, from_x, from_y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
 
 
@@ -144,10 +147,6 @@ def _overlap(reference: Map, warp: Array, shape: tuple[int, ...]) -> NDArray[np.
 def _warped(image: Array, warp: Array, shape: tuple[int, ...], how: int) -> Array:
     flags = how | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, warp, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _halved(image: Map) -> Map:
-    return np.asarray(cv2.pyrDown(image), np.float32)
 
 
 def _blurred(image: Map) -> Map:

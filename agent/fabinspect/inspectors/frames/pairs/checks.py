@@ -1,24 +1,18 @@
-"""Whether two images can be compared at all."""
+"""What one can tell of two images before aligning them."""
 
+import cv2
 import numpy as np
 
 from fabinspect.arrays import Array, Map
 from fabinspect.errors import InputError
-from fabinspect.inspectors.frames.pairs.alignment import Alignment, correlation
-from fabinspect.inspectors.frames.pairs.difference import blur, sampled
+from fabinspect.inspectors.frames.pairs.filters import sampled
 from fabinspect.inspectors.frames.reading import Frame
-from fabinspect.inspectors.frames.robust import TINY, spread
 
 MIN_SIDE_PX = 32
 MAX_PIXELS = 2**25
-BLUR_PX = 2
-FINE_NOISE_KEPT = 0.0264  # of white noise's variance by that blur, over what a blur of 1 px takes away
-DEFECT_SHARE = 0.01  # of the pixels, left out of the match
-HAS_PATTERN = 0.6  # of the blurred image's variance that is not noise
-MAX_UNEXPLAINED = 0.07  # 1 - correlation; real pairs leave under 0.01
-LIT_SIGMAS = 5
 FULL_SCALES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**15 + 2**12 - 1, 2**16 - 1)
 MAX_SATURATED = 0.1
+JPEG_BLOCK, JPEG_BLOCKS = 8, 48  # its side, and how many are tried
 
 
 def images_of(frame: Frame) -> tuple[Array, Array]:
@@ -39,31 +33,42 @@ def images_of(frame: Frame) -> tuple[Array, Array]:
 
 def is_binarised(image: Array) -> bool:
     """Black and white in 8 bits, allowing for JPEG's ripples."""
-    in_range = image.min() >= 0 and 230 < image.max() <= 255
+    in_range, image = image.min() >= 0 and 230 < image.max() <= 255, image[::3]
     return bool(in_range and np.mean(image < 25) > 0 and np.mean((image < 25) | (image > 230)) > 0.95)
 
 
 def saturation(image: Array) -> str | None:
-    share = np.mean(image == image.max())
+    share = np.count_nonzero(image == image.max()) / image.size
     if float(image.max()) in FULL_SCALES and share > MAX_SATURATED and not is_binarised(image):
         return f"{share:.0%} of the image is saturated, and a defect there would not show"
     return None
 
 
-def misfit(image: Map, alignment: Alignment, raw: tuple[Array, Array]) -> float:
-    """Above 1, the two do not show the same pattern in the same place."""
-    sample = sampled(alignment.overlap)
-    pair = (image, alignment.reference)
-    ours, theirs = (blur(each, BLUR_PX).ravel()[sample] for each in pair)
-    apart = abs(ours - theirs)
-    kept = apart <= np.quantile(apart, 1 - DEFECT_SHARE)
-    noises = [spread((each - blur(each, 1)).ravel()[sample]) for each in pair]
-    shares = [
-        1 - FINE_NOISE_KEPT * noise**2 / (each[kept].var() + TINY)
-        for noise, each in zip(noises, (ours, theirs), strict=True)
-    ]
-    is_lit = all(each.mean(dtype=float) > LIT_SIGMAS * each.std(dtype=float) for each in raw)
-    if max(shares) < HAS_PATTERN and is_lit:
-        return 0  # bare wafer, which needs no alignment
-    noiseless = np.sqrt(np.prod(np.maximum(shares, HAS_PATTERN)))
-    return max(0, float(1 - correlation(ours[kept], theirs[kept]) / noiseless) / MAX_UNEXPLAINED)
+def are_equal(image: Map, reference: Map) -> bool:
+    """But for their gain and the rounding to 8 bits."""
+    darkest, brightest, *_ = cv2.minMaxLoc(reference)
+    return bool(cv2.norm(image, reference, cv2.NORM_INF) <= (brightest - darkest) / 255)
+
+
+def is_resaved(image: Array, reference: Array) -> bool:
+    """One is the other saved as JPEG, at some quality of the standard tables."""
+    if any(each.min() < 0 or each.max() > 255 for each in (image, reference)):
+        return False
+    rows, columns = (side // JPEG_BLOCK for side in image.shape)
+    row, column = np.divmod(sampled(np.full((rows, columns), True), JPEG_BLOCKS), columns)
+    ours, theirs = (
+        np.hstack([each[y : y + JPEG_BLOCK, x : x + JPEG_BLOCK] for y, x in JPEG_BLOCK * np.c_[row, column]])
+        for each in (image, reference)
+    )
+    ours, theirs = ours.astype(np.uint8), theirs.astype(np.uint8)
+    apart = cv2.norm(ours, theirs, cv2.NORM_L1)
+    return any(
+        cv2.norm(_through_jpeg(source, quality), copy, cv2.NORM_L1) < apart / 4
+        for quality in range(1, 101)
+        for source, copy in ((theirs, ours), (ours, theirs))
+    )
+
+
+def _through_jpeg(image: Array, quality: int) -> Array:
+    _, file = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE))

@@ -10,19 +10,20 @@ from fabinspect.arrays import Array, Map
 from fabinspect.bundle.network import Network
 from fabinspect.errors import InputError
 from fabinspect.inspection import Inspection, Outcome, Signal, Step, Verdict
-from fabinspect.inspectors.frames.defects import MAX_CROPS, MAX_DEFECTS, Defect
-from fabinspect.inspectors.frames.pairs import checks
+from fabinspect.inspectors.frames.defects import MAX_CROPS
+from fabinspect.inspectors.frames.pairs import checks, likeness
 from fabinspect.inspectors.frames.pairs.alignment import align
-from fabinspect.inspectors.frames.pairs.difference import compare
+from fabinspect.inspectors.frames.pairs.scoring import score
+from fabinspect.inspectors.frames.pairs.spots import find_spots
 from fabinspect.inspectors.frames.reading import Frame
+from fabinspect.inspectors.frames.robust import TINY
 from fabinspect.inspectors.frames.settings import DieToDie, Settings
 from fabinspect.inspectors.frames.verdict import Haul, judge
 
 GREY_FLOOR = 0.002
 BINARISED_FLOOR = 0.04  # its noise is stray pixels at full contrast, too rare for a quantile to see
-APART_PX = 7  # peaks closer than this, or this close to a stronger defect's outline, belong to it
-OUTLINE = 0.35  # of a defect's peak score
-REACH_PX = 160  # of an outline from its peak
+LEAST_SHARPNESS = 0.6  # of either image over the other: a little over 2 px more blur on a sharp SEM image
+IN_PLACE_PX = 0.05  # no stage puts two dies this close
 PICTURE_PIXELS = 400_000
 
 
@@ -45,63 +46,61 @@ class PairInspector:
         detector = self.detector
         image, reference = _standardised(raw), _standardised(raw_reference)
         nothing = Haul([], image.size, detector.pixel_nm, _picture(image), {"inspected_fraction": 0.0})
-        if np.allclose(image, reference, rtol=0, atol=1e-5):
+        if checks.are_equal(image, reference):
             return replace(nothing, caveat="the image equals its reference: the same file was sent twice")
         alignment = align(image, reference)
-        overlap = float(alignment.overlap.mean())
-        misfit = checks.misfit(image, alignment, (raw, raw_reference))
+        misfit, sharpness, has_pattern = likeness.compare(image, alignment, (raw, raw_reference))
         if misfit > 1:
             caveat = "alignment failed: the image and its reference do not show the same pattern"
             return replace(nothing, caveat=caveat, misfit=misfit)
+        if not LEAST_SHARPNESS < sharpness < 1 / LEAST_SHARPNESS:
+            soft, sharp = ("image", "reference") if sharpness < 1 else ("reference", "image")
+            caveat = f"the {soft} is out of focus or blurred: its edges are far softer than the {sharp}'s"
+            return replace(nothing, caveat=caveat, misfit=misfit)
+
         floor = detector.contrast_floor
         if floor is None:
             floor = BINARISED_FLOOR if checks.is_binarised(raw_reference) else GREY_FLOOR
-        difference, score = compare(image, alignment.reference, alignment.overlap, self.bank, floor)
-        defects = _defects(score, difference, self.settings.listed_score)
+        scores = score(image, alignment.reference, alignment.overlap, self.bank, floor)
+        defects = find_spots(scores, self.settings.listed_score)
         views = [image, alignment.reference]
         defects[:MAX_CROPS] = [each.cropped(views, each.x_px, each.y_px) for each in defects[:MAX_CROPS]]
-        caveat = checks.saturation(raw) or ""
-        if overlap < detector.least_overlap:
-            caveat = f"after alignment the reference covers only {overlap:.0%} of the image"
+        area_px = int(np.count_nonzero(alignment.overlap))
         findings = {
-            "inspected_fraction": round(overlap, 4),
+            "inspected_fraction": round(area_px / image.size, 4),
             "offset_px": [round(each, 2) for each in alignment.offset_px],
+            "sharpness": round(sharpness, 2),
         }
-        return Haul(
-            defects, overlap * image.size, detector.pixel_nm, nothing.evidence, findings, caveat, misfit
-        )
+        haul = replace(nothing, defects=defects, area_px=area_px, findings=findings, misfit=misfit)
+        if np.hypot(*alignment.offset_px) < IN_PLACE_PX and checks.is_resaved(raw, raw_reference):
+            caveat = "the image equals its reference, but that one of them was saved again as JPEG"
+            return replace(haul, caveat=caveat, is_calibrated=False)
+        if area_px < detector.least_overlap * image.size:
+            return replace(
+                haul,
+                caveat=f"after alignment the reference covers only {area_px / image.size:.0%} of the image",
+            )
+        if has_pattern:
+            sure = findings["sensitivity"] = round(scores.faintest * self.settings.certain_score(area_px), 3)
+            if detector.must_see and sure > detector.must_see:
+                caveat = (
+                    f"the pair is too dim or noisy: it is sure only of spots with {sure:.2g} times the "
+                    f"pattern's contrast, and must see {detector.must_see:.2g}"
+                )
+                return replace(haul, caveat=caveat)
+        return replace(haul, caveat=checks.saturation(raw))
 
 
 def _standardised(image: Array) -> Map:
-    centred = image - image.mean(dtype=float)
-    centred /= abs(centred).max()
-    return np.asarray(centred / centred.std(), np.float32)
+    largest = np.float64(max(float(image.max()), -float(image.min())))
+    scaled = np.divide(image, largest, out=np.empty(image.shape, np.float32))
+    mean, sigma = (each.item() for each in cv2.meanStdDev(scaled))
+    scaled -= mean
+    scaled /= sigma + TINY
+    return scaled
 
 
 def _picture(image: Map) -> dict[str, Any]:
     shrink = min(1, np.sqrt(PICTURE_PIXELS / image.size))
     small = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return {"image": small.astype(np.float16), "size_px": list(image.shape[::-1]), "crop_step_px": 1}
-
-
-def _defects(score: Map, difference: Map, least_score: float) -> list[Defect]:
-    """Strongest first. Each is the region around its peak, placed at the centre of its difference."""
-    near = np.ones((2 * APART_PX + 1,) * 2, np.uint8)
-    peaks = np.argwhere((score >= least_score) & (score == cv2.dilate(score, near)))
-    taken = np.zeros(score.shape, bool)
-    defects = []
-    for y, x in peaks[np.argsort(-score[tuple(peaks.T)], kind="stable")[:MAX_DEFECTS]]:
-        if taken[y, x]:
-            continue
-        top, left = max(y - REACH_PX, 0), max(x - REACH_PX, 0)
-        box = np.s_[top : y + REACH_PX, left : x + REACH_PX]
-        filled = (score[box] >= max(OUTLINE * score[y, x], min(score[y, x], 3))).astype(np.uint8)
-        cv2.floodFill(filled, None, (int(x - left), int(y - top)), (2,), flags=8)
-        region = filled == 2
-        taken[box] |= cv2.dilate(region.view(np.uint8), near) > 0
-        ys, xs = np.nonzero(region)
-        signed = difference[box][ys, xs]
-        centre_x, centre_y = np.average([xs + left, ys + top], axis=1, weights=signed**2 + 1e-12)
-        kind = "bright" if signed.sum() > 0 else "dark"
-        defects.append(Defect(centre_x, centre_y, f"{kind}_spot", float(score[y, x]), {"area_px": len(xs)}))
-    return defects

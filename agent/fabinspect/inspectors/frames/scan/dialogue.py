@@ -12,7 +12,8 @@ from fabinspect.inspectors.frames.verdict import Haul, judge
 
 BLIND = (
     "the frames do not show the wafer moving along x or y: the stage did not move, the wafer is out of "
-    "view or focus, or it is too smooth to follow (then send stage_x_px and set scan.needs_texture = false)"
+    "view or focus, the frames are too dim or noisy, or the wafer is too smooth to follow (then send "
+    "stage_x_px and set scan.needs_texture = false)"
 )
 
 

@@ -3,7 +3,6 @@
 import zlib
 from collections import deque
 
-import cv2
 import numpy as np
 
 from fabinspect.arrays import Array, Map
@@ -95,8 +94,9 @@ class Intake:
 
     def _reduce(self, image: Array, binning: int) -> Map:
         height, width = (side // binning for side in image.shape)
-        counts = image[: height * binning, : width * binning].astype(np.float32)
-        cells = np.asarray(cv2.resize(counts, (width, height), interpolation=cv2.INTER_AREA), np.float32)
+        counts = image[: height * binning, : width * binning]
+        rows = counts.reshape(height, binning, -1).sum(axis=1, dtype=np.float32)
+        cells = rows.reshape(height, width, binning) @ np.full(binning, binning**-2, np.float32)
         cells -= self._black_level
         light = float(cells.mean())
         if light <= 0 or light < self._light / MAX_LIGHT_CHANGE:
@@ -105,5 +105,5 @@ class Intake:
             raise InputError(f"is {light / self._light:.3g} times as bright as the one before it")
         self._light = light
         if self._tool.optics.mode == "interferometric":
-            cells = demodulate(counts, binning, self._tool.optics.cutoff_per_px)
+            cells = demodulate(counts.astype(np.float32), binning, self._tool.optics.cutoff_per_px)
         return np.asarray(np.maximum(cells / cells.mean(), DARKEST))

@@ -1,4 +1,4 @@
-"""Removing the wafer's own periodic pattern from a mosaic."""
+"""Removing the wafer's own periodic pattern from its images."""
 
 import numpy as np
 from scipy import fft, ndimage
@@ -7,6 +7,7 @@ from fabinspect.arrays import Array, Map
 from fabinspect.inspectors.frames.robust import TINY, clipped, spread
 
 MAX_HARMONICS = 8
+HARMONIC_COLUMNS = 48  # at least, in which they are sought
 PROMINENCE = 3  # of a harmonic's power over its neighbours'
 PADDING = 16  # places a harmonic finely enough that its phase holds over the frame's height
 SEAM_SIGMAS = 6  # of the columns' means
@@ -22,8 +23,7 @@ def without_pattern(wafer: Map) -> Map:
     Fitting each column by itself needs no period along the scan, where uneven steps and the ends
     of the mosaic change the pattern's strength.
     """
-    phases = 2 * np.pi * np.outer(np.arange(len(wafer)), _harmonics(wafer))
-    waves = np.column_stack([np.ones(len(wafer)), np.cos(phases), np.sin(phases)]).astype(np.float32)
+    waves = _waves(wafer)
     fit = np.linalg.pinv(waves)
     # Huber's regression from each column's median, so that dust does not stripe its column.
     amounts = np.zeros((len(fit), wafer.shape[1]), np.float32)
@@ -33,10 +33,21 @@ def without_pattern(wafer: Map) -> Map:
     return np.asarray(wafer - waves @ amounts, np.float32)
 
 
+def roughly_without_pattern(images: Map) -> Map:
+    """By plain least squares, for statistics that a stripe under dust does not harm. One image or several."""
+    waves = _waves(images if images.ndim == 2 else np.hstack([*images[:, :, :: len(images)]]))
+    return np.asarray(images - waves @ (np.linalg.pinv(waves) @ images))
+
+
+def _waves(wafer: Map) -> Map:
+    phases = 2 * np.pi * np.outer(np.arange(len(wafer)), _harmonics(wafer))
+    return np.column_stack([np.ones(len(wafer)), np.cos(phases), np.sin(phases)]).astype(np.float32)
+
+
 def _harmonics(wafer: Map) -> Array:
     """Frequencies down the columns that most columns share, in cycles a cell."""
     height = len(wafer)
-    columns = wafer[:, :: max(1, wafer.shape[1] // 96)]
+    columns = wafer[:, :: max(1, wafer.shape[1] // HARMONIC_COLUMNS)]
     tapered = (columns - columns.mean(axis=0)) * np.hanning(height).astype(np.float32)[:, None]
     power = np.abs(fft.rfft(tapered.T, PADDING * height)) ** 2
     # The trimmed mean ignores the few columns with dust, yet keeps a pattern that is zero in some.

@@ -14,6 +14,7 @@ from fabinspect.inspectors.frames.interpolation import REACH, patches, summits
 from fabinspect.inspectors.frames.robust import clipped, spread
 from fabinspect.inspectors.frames.scan.heading import Heading
 from fabinspect.inspectors.frames.scan.intake import MIN_VIEWS
+from fabinspect.inspectors.frames.scan.pattern import roughly_without_pattern
 from fabinspect.inspectors.frames.settings import Tool
 
 ROWS = 128  # cells of a frame's height that are enough to register it
@@ -97,8 +98,8 @@ def _textures(residuals: Map, tool: Tool) -> Iterator[NDArray[np.complex64]]:
     """Spectra in which neither dust nor the periodic pattern, which fits at many shifts, stands out."""
     band = np.hypot(*_frequencies(residuals)) < tool.optics.binned().cutoff_per_px
     top = (residuals.shape[1] - len(band)) // 2
-    for residual in residuals[:, top : top + len(band)]:
-        spectrum = fft.rfft2(clipped(residual - residual.mean(axis=0))) * band
+    for residual in roughly_without_pattern(residuals[:, top : top + len(band)]):
+        spectrum = fft.rfft2(clipped(residual)) * band
         spectrum[0] = 0
         size = np.abs(spectrum)
         limit = 2 * spread(size[band])
@@ -132,7 +133,8 @@ def _locate(surface: Array, reported_px: float | None, tool: Tool, number: int) 
         return float(height[0]), float(row - MAX_DRIFT + down[0]), float(lags_px[column] + right[0] * binning)
 
     match, down, step_px = peak(_is_a_step(lags_px, tool))
-    best, _, best_px = peak(np.full(len(lags_px), True))
+    # Stray light beats with a strong pattern, which can match in place although the wafer has moved.
+    best, _, best_px = peak((abs(lags_px) > nominal / 2) | (match < SURE))
     if best > max(SURE, match + 2):
         check_step(best_px, tool, number, "its content")
     if reported_px is None:

@@ -1,21 +1,22 @@
 """The default search of a scan: look at the window every few frames, and settle what has left the view."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
-from fabinspect.arrays import Array
 from fabinspect.bundle.network import Network
 from fabinspect.inspection import Inspection, Step
 from fabinspect.inspectors.frames.defects import MAX_CROPS, Defect, strongest
 from fabinspect.inspectors.frames.reading import Frame
+from fabinspect.inspectors.frames.scan.condition import Condition, Gauge
 from fabinspect.inspectors.frames.scan.dialogue import converse
 from fabinspect.inspectors.frames.scan.matching import Match
 from fabinspect.inspectors.frames.scan.naming import name
 from fabinspect.inspectors.frames.scan.overview import Overview
 from fabinspect.inspectors.frames.scan.window import Window
 from fabinspect.inspectors.frames.settings import MatchedScan, Settings
-from fabinspect.inspectors.frames.verdict import Haul
+from fabinspect.inspectors.frames.verdict import UNCALIBRATED, Haul
 
 # An early alarm must still be certain when the scan ends, so it is held to a far larger area.
 EARLY_AREA_PX = 1e9
@@ -27,9 +28,8 @@ LINK_CELLS = {"particle": 8, "seam": 40}  # peaks of these classes chain into on
 class ScanInspector:
     settings: Settings
     detector: MatchedScan
-    bank: Network
+    gauge: Gauge
     namer: Network
-    templates: Array
 
     def inspect(self) -> Inspection[Frame]:
         return converse(_RollingSearch(self), self.settings)
@@ -45,7 +45,9 @@ class _RollingSearch:
         self._settled: list[Defect] = []
         self._settled_cells = 0
         self._alarming: Defect | None = None
-        self._sigma_nm = 0.0  # of a parallel bridge's width, in the worst look that settled anything
+        # Of the worst look that settled anything:
+        self._sigma_nm = 0.0  # of a parallel bridge's width
+        self._worst: Condition | None = None
 
     def add(self, frame: Frame) -> None:
         self.window.add(frame)
@@ -59,20 +61,26 @@ class _RollingSearch:
         if self.window.is_fresh:
             self._look()
         self._settle(self._match.mosaic.left + len(self._match.mosaic.views))
-        settings, must_see_nm = self._model.settings, self._model.detector.must_see_nm
-        sure_nm = self._sigma_nm * settings.tail.certain(settings.limits, self._area_px / 1e6)
-        caveat = (
-            f"the scan is too noisy: it is sure only of bridges over {sure_nm:.0f} nm, "
-            f"and must see {must_see_nm:.0f} nm"
-        )
+        detector, worst = self._model.detector, self._worst
+        assert worst
+        sure_nm = self._sigma_nm * self._model.settings.certain_score(self._area_px)
+        caveat, is_sound = None, worst.signal_kept >= detector.least_signal_kept
+        if not is_sound:
+            caveat = f"the scan keeps only {worst.signal_kept:.0%} of a bridge's signal: {worst.fault}"
+        elif sure_nm > detector.must_see_nm:
+            caveat = (
+                f"the scan is too noisy: it is sure only of bridges over {sure_nm:.0f} nm, "
+                f"and must see {detector.must_see_nm:.0f} nm"
+            )
+        findings = {
+            "sensitivity_nm": round(sure_nm, 1),
+            "signal_kept": round(worst.signal_kept, 3),
+            "defocus_nm": worst.defocus_nm,
+        }
+        misfit = sure_nm / detector.must_see_nm
+        evidence = self._overview.evidence(self._optics.binning)
         return Haul(
-            self._known(),
-            self._area_px,
-            self._optics.pixel_nm,
-            self._overview.evidence(self._optics.binning),
-            {"sensitivity_nm": round(sure_nm, 1)},
-            caveat if sure_nm > must_see_nm else None,
-            sure_nm / must_see_nm,
+            self._known(), self._area_px, self._optics.pixel_nm, evidence, findings, caveat, misfit, is_sound
         )
 
     @property
@@ -82,7 +90,7 @@ class _RollingSearch:
 
     def _look(self) -> None:
         model, binning = self._model, self._optics.binning
-        self._match = match = Match(self.window.mosaic(), model.bank, model.templates)
+        self._match = match = Match(self.window.mosaic(), model.gauge)
         peaks = match.peaks(model.settings.listed_score)
         peaks = peaks[peaks.right + match.mosaic.left > self._settled_cells - SAME_CELLS / 2]
         self._open = [
@@ -100,11 +108,14 @@ class _RollingSearch:
         left = match.mosaic.left
         self._overview.append(match.wafer[:, self._settled_cells - left : cells - left])
         self._sigma_nm = max(self._sigma_nm, float(match.sigma_nm[:, 0].min()))
+        self._worst = min(self._worst or match.condition, match.condition, key=attrgetter("signal_kept"))
         self._settled_cells = cells
 
     def _report(self) -> None:
         settings = self._model.settings
         threshold = settings.certain_score(max(EARLY_AREA_PX, 100 * self._area_px))
+        if self._match.condition.signal_kept < self._model.detector.least_signal_kept:
+            threshold *= UNCALIBRATED
         certain = [defect for defect in self._known() if defect.score >= threshold][:MAX_CROPS]
         self._alarming = self._alarming or next(iter(certain), None)
         placed = self.window.heading.placed

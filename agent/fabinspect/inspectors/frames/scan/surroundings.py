@@ -31,7 +31,7 @@ def lines(z: Map, template: Array, rows: Array, columns: Array) -> Array:
 
     An even seam too faint to see adds up along a ray. A ragged one shows in the squares.
     """
-    around = _sampled(z.clip(-CLIP, CLIP), template, rows, columns, ANGLES)
+    around = _sampled(z, template, rows, columns, ANGLES).clip(-CLIP, CLIP)
     within = np.array([np.arange(1, len(RADII)) < reach for reach in REACHES], np.float32)
     counts, sums, squares = (
         within @ each[:, 1:] for each in ((around != 0).astype(np.float32), around, around**2)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from fabinspect.arrays import Array, Map
+from fabinspect.errors import InputError
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.scan.heading import Heading
 from fabinspect.inspectors.frames.scan.intake import Intake
@@ -18,6 +19,8 @@ MIN_FRAMES = 3
 FRAMES = 32  # roughness limits the signal well before this many views
 STRIDE = 8  # frames between looks at the wafer
 LEAD_IN = 3  # frames already placed, against which the next ones are registered
+LINE_SAMPLES = 16
+LEAST_CHANGE = 1e-5  # in log intensity: rounding alone
 
 
 class Window:
@@ -78,11 +81,23 @@ class Window:
     def registered(self) -> tuple[Map, Array]:
         """The turned frames less what is fixed to the camera, and their positions (down, right) in cells."""
         if self._placed == 1:
-            self.heading = find_heading(residuals(np.stack(self._frames)), self._tool, self._stage_sign)
-        frames = residuals(np.array([self.heading.turned(frame) for frame in self._frames]))
+            self.heading = find_heading(residuals(self._frames), self._tool, self._stage_sign)
+        turned = [self.heading.turned(frame) for frame in self._frames]
+        frames = residuals(turned)
         if self.is_fresh:
+            self._check_lines(turned[self._placed - self.count - 1 :])
             self._register(frames)
         return frames, np.array(self._positions)
+
+    def _check_lines(self, frames: list[Map]) -> None:
+        """A line along the scan that does not change hides its whole strip of wafer."""
+        changes = np.diff([frame[:, :: frame.shape[1] // LINE_SAMPLES] for frame in frames], axis=0)
+        dead = np.count_nonzero(np.ptp(changes, axis=2) < LEAST_CHANGE, axis=1)
+        if dead.max() > 1:
+            raise InputError(
+                f"frame {self._placed + 1 + dead.argmax()} is saturated, black or frozen over about "
+                f"{dead.max() * self._tool.optics.binning} lines along the scan"
+            )
 
     def _register(self, frames: Map) -> None:
         if self._placed < STRIDE:  # so few frames showed the camera's part poorly: start again

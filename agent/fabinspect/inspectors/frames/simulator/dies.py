@@ -6,7 +6,6 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from fabinspect.arrays import Array, Map
-from fabinspect.inspectors.frames.pairs.difference import blur
 from fabinspect.inspectors.frames.reading import Frame
 
 MARGIN_PX = 24  # the most by which the two images are offset
@@ -38,7 +37,7 @@ def random_pair(rng: Generator, side_px: int = 480, defects: int = 0) -> tuple[F
         for place in spots:
             radii = rng.integers(3, 9, 2).tolist()
             cv2.ellipse(light, place.round().astype(int).tolist(), radii, 0, 0, 360, (230,), -1)
-        light = blur(light.astype(np.float32), focus_px * rng.uniform(0.9, 1.1)) * rng.uniform(0.9, 1.1)
+        light = _blurred(light.astype(np.float32), focus_px * rng.uniform(0.9, 1.1)) * rng.uniform(0.9, 1.1)
         light += 2 * _smooth_noise(side_px, DISTORTION_LENGTH_PX, rng)
         light += noise * np.sqrt(abs(light)) * rng.standard_normal(light.shape, np.float32)
         return np.asarray(light.clip(0, 255).round(), np.uint8)
@@ -59,10 +58,14 @@ def _layout(side: int, rng: Generator) -> Map:
     rule = np.ones((LEAST_FEATURE_PX,) * 2, np.uint8)
     legal = cv2.morphologyEx(cv2.morphologyEx(drawn, cv2.MORPH_OPEN, rule), cv2.MORPH_CLOSE, rule)
     inside, outside = (cv2.distanceTransform(each, cv2.DIST_L2, 3) for each in (legal, 1 - legal))
-    return blur(inside - outside, 1)
+    return _blurred(inside - outside, 1)
 
 
 def _smooth_noise(side: int, length_px: float, rng: Generator) -> Map:
     knots = int(side / length_px / 2) + 2
     coarse = rng.standard_normal((knots, knots), np.float32)
     return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC), np.float32)
+
+
+def _blurred(image: Map, sigma_px: float) -> Map:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma_px), np.float32)
