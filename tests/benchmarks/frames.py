@@ -19,6 +19,11 @@ from tests.benchmarks.patchcore import PatchCore
 from tests.inspectors.frames.scans import simulate
 from tests.system.rig import Agent, Mosquitto
 
+FLOOR = "floor: one copy, and the filters' arithmetic in BLAS"
+# A look, every 8 frames, runs six 19 x 19 filters over its mosaic and shifts its 32 frames three times.
+FRAME_FLOPS = 2 * (6 * 19**2 * 256 * 553 + 3 * 32 * 2 * 9 * 256 * 336) / 8
+PAIR_FLOPS_A_PIXEL = 2 * 2 * 224  # separable Gaussians, of that many taps in all
+
 
 def inspected(inspector, frames):
     outcome = drive(inspector, replay(frames))
@@ -33,6 +38,13 @@ def peak_mb(inspector, frames):
     return peak / 1e6
 
 
+def floor_s(images, flops):
+    """Copying the input once, and as much arithmetic as its filters need at the speed of BLAS."""
+    matrix = np.ones((512, 512), np.float32)
+    copy_s = seconds(lambda: [image.copy() for image in images], budget_s=0.2)
+    return copy_s + flops / (2 * 512**3) * seconds(lambda: matrix @ matrix, budget_s=0.2)
+
+
 def scans(frames):
     ours = Model("bridge-scan").inspector
     paper = paper_inspector(ours.detector, PAPER_AT_ITS_BEST.model_copy(update={"iterations": 0}))
@@ -43,6 +55,8 @@ def scans(frames):
         if count == 16:
             paper_s = seconds(lambda scan=scan: inspected(paper, scan), warm=False) / count
             row = row._replace(peer="The paper's method, as built here", peer_s=paper_s)
+        else:
+            row = row._replace(peer=FLOOR, peer_s=floor_s([scan[0].image], FRAME_FLOPS))
         yield row
 
 
@@ -76,6 +90,8 @@ def pairs():
         yield Row(
             f"Die to die, {side}x{side}", ours_s, "PatchCore-style, ResNet-18", peer_s, peak_mb(ours, [pair])
         )
+        least_s = floor_s([pair.image, pair.reference], PAIR_FLOPS_A_PIXEL * side**2)
+        yield Row(f"Die to die, {side}x{side}", ours_s, FLOOR, least_s)
 
 
 def rows():

@@ -26,7 +26,7 @@ class Prior(NamedTuple):
 
 class Calibration(NamedTuple):
     tail: Tail
-    noises: Sequence[Noise]
+    noises: list[Noise]
     notes: Sequence[str] = ()
 
 

@@ -12,20 +12,25 @@ app = typer.Typer(no_args_is_help=True)
 
 @app.command()
 def compare(
-    model: Annotated[str, typer.Option(help="A matched-filter bundle or shipped name.")] = "bridge-scan",
-    scans: Annotated[int, typer.Option(min=1, help="With many bridges, and again with dust and seams.")] = 12,
-    verdict_scans: Annotated[int, typer.Option(min=1, help="Clean, and again with one bridge.")] = 150,
+    model: Annotated[str, typer.Option(help="A bundle or shipped name.")] = "bridge-scan",
+    scans: Annotated[
+        int, typer.Option(min=1, help="With many bridges, with clutter, and for each fault.")
+    ] = 12,
+    samples: Annotated[
+        int, typer.Option(min=1, help="Clean scans or pairs, and again with one defect.")
+    ] = 150,
+    paper: Annotated[bool, typer.Option(help="Run the paper's method too.")] = True,
     seed: Annotated[int, typer.Option(min=0)] = 2019,
     jobs: shell.Jobs = None,
     cluster: shell.Cluster = None,
 ) -> None:
-    """Measure a scan model and the paper's method on the same simulated scans."""
+    """Measure a model on simulated samples, and the paper's method on the same scans."""
     from fabinspect.bundle import Bundle, locate
     from fabinspect.parallel import workers
     from fabinspect_training.frames import comparison
 
     with workers(jobs, cluster):
-        for line in comparison.compare(Bundle(locate(model)), scans, verdict_scans, seed):
+        for line in comparison.compare(Bundle(locate(model)), scans, samples, seed, with_paper=paper):
             print(line, flush=True)
 
 

@@ -1,19 +1,23 @@
-"""The default method against the paper's, on the same simulated scans."""
+"""A model's figures on simulated samples; for scans, beside those of the paper's method."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import mean
 from typing import Any
 
+import numpy as np
+
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
-from fabinspect.inspection import Inspector, Outcome, Verdict, drive, replay
+from fabinspect.inspection import Inspector, Outcome, drive, replay
 from fabinspect.inspectors.frames.inspector import load
 from fabinspect.inspectors.frames.labels import reach_px
 from fabinspect.inspectors.frames.paper.search import PaperInspector
-from fabinspect.inspectors.frames.settings import MatchedScan, PaperScan, Settings
+from fabinspect.inspectors.frames.settings import DieToDie, MatchedScan, PaperScan, Settings
+from fabinspect.inspectors.frames.simulator.dies import random_pair
 from fabinspect.parallel import in_parallel
 from fabinspect_training.frames.assess import score
 from fabinspect_training.frames.noise import probing
@@ -27,16 +31,24 @@ Case = tuple[list[MarkedDefect], Outcome]
 SIZES: tuple[Size, ...] = (("parallel", 32), ("parallel", 26), ("perpendicular", 46))
 EACH_SIZE = 12  # bridges in one scan
 PARTICLES, SEAMS = 20, 3  # in a cluttered scan
+FAULTS = (
+    *(("defocus_nm", nm) for nm in (0, 250, 400, 800, 1500, 10_000)),
+    ("numerical_aperture", 0.6),
+    ("electrons", 200),
+)
+FAULT_ROWS = 256  # of those scans' frames: fewer leave less roughness to tell the tool's state by
 # The best of the variants on other scans than these: see docs/methods/frames.md.
 PAPER_AT_ITS_BEST = Paper(library="scale", eigenvalue_power=0, rule="calibrated")
 
 
-def compare(bundle: Bundle, scans: int, verdict_scans: int, seed: int) -> Iterator[str]:
+def compare(bundle: Bundle, scans: int, samples: int, seed: int, *, with_paper: bool) -> Iterator[str]:
     """Lines of a report, as each figure is measured."""
-    settings = bundle.settings(Settings)
-    if not isinstance(detector := settings.detector, MatchedScan):
-        raise InputError(f"{bundle.manifest.name} is not a matched-filter model for scans")
-    ours = load(bundle)
+    settings, ours = bundle.settings(Settings), load(bundle)
+    if isinstance(detector := settings.detector, DieToDie):
+        yield from _pair_verdicts(ours, samples, seed)
+        return
+    if isinstance(detector, PaperScan):
+        raise InputError(f"{bundle.manifest.name} is the paper's method: name a model to compare with it")
     reach, rate = reach_px(detector.tool), settings.limits.false_alarms_per_megapixel
 
     def trials(group: int, count: int, **contents: Any) -> list[Trial]:
@@ -44,14 +56,14 @@ def compare(bundle: Bundle, scans: int, verdict_scans: int, seed: int) -> Iterat
 
     bridged = trials(0, scans, bridges=SIZES * EACH_SIZE)
     yield from _capture("Matched filter", run(ours, bridged), reach)
-    paper = run(paper_inspector(detector, PAPER_AT_ITS_BEST), bridged)
-    yield from _capture("The paper at its best", at_rate(paper, rate, reach), reach)
+    if with_paper:
+        paper = run(paper_inspector(detector, PAPER_AT_ITS_BEST), bridged)
+        yield from _capture("The paper at its best", at_rate(paper, rate, reach), reach)
 
-    clean = run(ours, trials(1, verdict_scans))
+    clean = run(ours, trials(1, samples))
     false_alarms = score(clean, reach).figures["false_alarms_per_megapixel"]
-    yield f"Clean scans that pass: {_count(clean, Verdict.PASS)}; {false_alarms:.2f} false alarms a megapixel"
-    single = run(ours, trials(2, verdict_scans, bridges=SIZES[:1]))
-    yield f"Scans with one 32 nm parallel bridge that fail: {_count(single, Verdict.FAIL)}"
+    yield f"Clean scans: {_verdicts(clean)}; {false_alarms:.2f} false alarms a megapixel"
+    yield f"With one 32 nm parallel bridge: {_verdicts(run(ours, trials(2, samples, bridges=SIZES[:1])))}"
 
     cluttered = run(ours, trials(3, scans, bridges=SIZES * 2, particles=PARTICLES, seams=SEAMS))
     false = [len(pair_up(labels, _bridges(outcome), reach)[1]) for labels, outcome in cluttered]
@@ -60,6 +72,20 @@ def compare(bundle: Bundle, scans: int, verdict_scans: int, seed: int) -> Iterat
         f"With {PARTICLES} particles and {SEAMS} seams: {mean(false):.1f} false bridges a scan, at most "
         f"{max(false)}; {len(found) - found.count(None)} of {len(found)} true bridges named as bridges"
     )
+    for group, (key, value) in enumerate(FAULTS, 4):
+        cases = run(
+            ours, trials(group, scans, bridges=SIZES[:1], fault={key: value, "height_px": FAULT_ROWS})
+        )
+        yield f"With one 32 nm parallel bridge and {key} = {value}: {_verdicts(cases)}"
+
+
+def _pair_verdicts(inspector: Inspector, count: int, seed: int) -> Iterator[str]:
+    def verdict(spots: int, index: int) -> Case:
+        pair, _ = random_pair(np.random.default_rng((seed, spots, index)), defects=spots)
+        return [], Outcome(drive(inspector, replay([pair])).verdict)
+
+    for spots, what in enumerate(("Clean pairs", "With one spot")):
+        yield f"{what}: {_verdicts(in_parallel(partial(verdict, spots), range(count), 'Inspecting pairs'))}"
 
 
 def paper_inspector(like: MatchedScan, paper: Paper) -> PaperInspector:
@@ -119,8 +145,9 @@ def _capture(method: str, cases: Sequence[Case], reach: float) -> Iterator[str]:
         )
 
 
-def _count(cases: Sequence[Case], verdict: Verdict) -> str:
-    return f"{sum(outcome.verdict is verdict for _, outcome in cases)} of {len(cases)}"
+def _verdicts(cases: Sequence[Case]) -> str:
+    counts = Counter(outcome.verdict for _, outcome in cases)
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
 
 
 def _bridges(outcome: Outcome) -> list[Any]:

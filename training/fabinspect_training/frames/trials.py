@@ -1,11 +1,13 @@
 """Full-size simulated scans with known defects, on which the documented figures are measured."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from fabinspect.inspectors.frames.optics import Optics
 from fabinspect.inspectors.frames.reading import Frame
 from fabinspect.inspectors.frames.settings import Tool
 from fabinspect.inspectors.frames.simulator.microscope import Microscope
@@ -33,13 +35,14 @@ class Trial:
     bridges: Sequence[Size] = ()
     particles: int = 0
     seams: int = 0
+    fault: Mapping[str, float] = field(default_factory=dict)  # fields of the optics or the microscope
 
     def run(self) -> tuple[list[MarkedDefect], Iterator[Frame]]:
         """The bridges, and the frames. These carry no stage positions, as a TIFF file would not."""
-        rng, microscope = (
-            np.random.default_rng(self.seed),
-            Microscope(self.tool.optics, self.tool.scan.step_px),
-        )
+        lens = {key: value for key, value in self.fault.items() if key in Optics.model_fields}
+        camera: dict[str, Any] = {key: value for key, value in self.fault.items() if key not in lens}
+        microscope = Microscope(self.tool.optics.model_copy(update=lens), self.tool.scan.step_px, **camera)
+        rng = np.random.default_rng(self.seed)
         bridges = self._place_bridges(microscope, rng)
         length, height = microscope.length_px, microscope.height_px
         features: list[Feature] = [*bridges]

@@ -38,7 +38,7 @@ def build_pairs(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     faintest = [
         each.findings["sensitivity"] / each.findings["certain_score"]
         for each in noises
-        if "sensitivity" in each.findings
+        if each.findings["sensitivity"]
     ]
     usual = (
         max(HEADROOM * median(faintest), max(faintest)) * tail.certain(recipe.limits, 1) if faintest else 1

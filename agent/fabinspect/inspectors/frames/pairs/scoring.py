@@ -36,7 +36,7 @@ def score(
 ) -> Scores:
     sample = sampled(overlap)
     smooth = blur(reference, 1)
-    edges = np.asarray(cv2.magnitude(*slopes(smooth)))
+    edges = np.asarray(cv2.magnitude(*slopes(smooth)), np.float32)
     difference = subtract(image, reference, smooth, edges, overlap, sample)
     darkest, brightest = np.quantile(smooth.take(sample), [0.01, 0.99])
     contrast = float(brightest - darkest) + TINY

@@ -66,29 +66,29 @@ class PairInspector:
         views = [image, alignment.reference]
         defects[:MAX_CROPS] = [each.cropped(views, each.x_px, each.y_px) for each in defects[:MAX_CROPS]]
         area_px = int(np.count_nonzero(alignment.overlap))
+        sure = scores.faintest * self.settings.certain_score(area_px) if has_pattern else None
         findings = {
             "inspected_fraction": round(area_px / image.size, 4),
             "offset_px": [round(each, 2) for each in alignment.offset_px],
             "sharpness": round(sharpness, 2),
+            "sensitivity": sure and round(sure, 3),
         }
         haul = replace(nothing, defects=defects, area_px=area_px, findings=findings, misfit=misfit)
         if np.hypot(*alignment.offset_px) < IN_PLACE_PX and checks.is_resaved(raw, raw_reference):
             caveat = "the image equals its reference, but that one of them was saved again as JPEG"
             return replace(haul, caveat=caveat, is_calibrated=False)
-        if area_px < detector.least_overlap * image.size:
-            return replace(
-                haul,
-                caveat=f"after alignment the reference covers only {area_px / image.size:.0%} of the image",
+        return replace(haul, caveat=self._shortfall(area_px / image.size, sure) or checks.saturation(raw))
+
+    def _shortfall(self, overlap: float, sure: float | None) -> str | None:
+        must_see = self.detector.must_see
+        if overlap < self.detector.least_overlap:
+            return f"after alignment the reference covers only {overlap:.0%} of the image"
+        if sure and must_see and sure > must_see:
+            return (
+                f"the pair is too dim or noisy: it is sure only of spots with {sure:.2g} times the "
+                f"pattern's contrast, and must see {must_see:.2g}"
             )
-        if has_pattern:
-            sure = findings["sensitivity"] = round(scores.faintest * self.settings.certain_score(area_px), 3)
-            if detector.must_see and sure > detector.must_see:
-                caveat = (
-                    f"the pair is too dim or noisy: it is sure only of spots with {sure:.2g} times the "
-                    f"pattern's contrast, and must see {detector.must_see:.2g}"
-                )
-                return replace(haul, caveat=caveat)
-        return replace(haul, caveat=checks.saturation(raw))
+        return None
 
 
 def _standardised(image: Array) -> Map:

@@ -18,7 +18,7 @@ def find_spots(scores: Scores, least_score: float) -> list[Defect]:
     joined = cv2.dilate(raised, np.ones((GAP_PX, GAP_PX), np.uint8))
     count, regions = cv2.connectedComponents(joined)
     pixels = np.flatnonzero(raised)
-    region, height = regions.take(pixels), sigmas.take(pixels)
+    region, height = regions.take(pixels).astype(int), sigmas.take(pixels)
     peaks = np.zeros(count, np.float32)
     np.maximum.at(peaks, region, height)
 

@@ -11,7 +11,7 @@ from fabinspect.inspectors.frames.defects import BRIDGES
 from fabinspect.inspectors.frames.robust import TINY, spread
 from fabinspect.inspectors.frames.scan import rings
 from fabinspect.inspectors.frames.scan.rings import Spectra
-from fabinspect.inspectors.frames.scan.states import SAMPLES_A_RING, State, States
+from fabinspect.inspectors.frames.scan.states import SAMPLES_A_RING, Fit, State, States
 from fabinspect.inspectors.frames.scan.stitching import Mosaic
 from fabinspect.inspectors.frames.scan.whitening import whitened
 from fabinspect.inspectors.frames.settings import Tool
@@ -55,7 +55,8 @@ class Gauge:
         # Dust and seams scatter in phases of their own, which would bend the templates.
         is_cluttered = seen.std() > CLUTTERED * spread(seen)
         templates = self.templates if is_cluttered else self._templates_in(whole.state)
-        kept, fault = min(self._signal_kept(band, templates) for band in bands)
+        fits = map(self._states.fit, bands) if len(bands) > 1 else [whole]
+        kept, fault = min(self._signal_kept(*each, templates) for each in zip(bands, fits, strict=True))
         defocus_nm = round(float(self._states.defocus_nm(whole.state.focus_error)))
         return Condition(templates, None if is_cluttered or whole.may_be_lost else defocus_nm, kept, fault)
 
@@ -63,14 +64,15 @@ class Gauge:
         change = self._states.transfer(state).mean(axis=0) / _shrink(state) - self._sound
         return np.asarray(self.templates + self._mixes @ self._responses(change))
 
-    def _signal_kept(self, spectra: Spectra, used: Array) -> tuple[float, str]:
-        state, roughness, may_be_lost = self._states.fit(spectra)
-        frame = spectra.frame.mean(axis=0).repeat(SAMPLES_A_RING)
-        noise_rms = float(np.sqrt(frame @ self._resolved_areas))
+    def _signal_kept(self, spectra: Spectra, fit: Fit, used: Array) -> tuple[float, str]:
+        state, roughness, may_be_lost = fit
         if may_be_lost:
             return 0, "it is out of focus, and may be very far from it"
+        frame = spectra.frame.mean(axis=0).repeat(SAMPLES_A_RING)
+        noise_rms = float(np.sqrt(frame @ self._resolved_areas))
         noise, allowed = frame / spectra.views, self._tool.camera.noise
 
+        # Three tools on this wafer: a sound one, one with only this noise, and this one.
         texture = roughness * _shrink(state) * self._sound.real**2
         sound = self._scores(
             texture + noise / max(noise_rms / allowed, 1) ** 2, self.templates, self.templates

@@ -16,6 +16,7 @@ from fabinspect.inspectors.frames.settings import Widths
 
 NAMES = ("bridge", "particle", "seam", "echo")  # an echo is a diffraction ring or a ghost
 BRIDGE, ECHO = NAMES.index("bridge"), NAMES.index("echo")
+BRIDGE_DOUBT = 1  # in log odds: halves the false bridges among clutter, and costs no bridge on plain wafer
 ECHO_SOURCE = 9  # sigmas: nothing weaker has an echo that could be listed
 SOURCE_RATIO = 1.2
 EDGE_CELLS = 6  # nearer the mosaic's edge than this, part of a peak is cut off
@@ -28,6 +29,7 @@ def name(match: Match, peaks: Peaks, namer: Network, widths: Widths, binning: in
         return []
     features, possible = describe(match, peaks, widths)
     logits = np.where(possible, namer(features)[0], -np.inf)
+    logits[:, BRIDGE] -= BRIDGE_DOUBT
     x_px, y_px = match.mosaic.to_px(peaks.down, peaks.right, binning)
     defects = []
     for index, named in enumerate(logits.argmax(axis=1)):

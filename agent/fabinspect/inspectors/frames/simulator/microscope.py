@@ -68,7 +68,7 @@ class Microscope:
             transfer = self.optics.transfer(np.array([fy]), np.array([fx]))[0, 0]
             return np.complex64(pattern.grating_contrast * transfer)
 
-        down = np.full(1, passed(0))
+        down: Array = np.full(1, passed(0))
         if pattern.cell_height_nm:
             cells = wave(pattern.cell_height_nm, y_px, self.height_px)
             down = down + passed(self.optics.pixel_nm / pattern.cell_height_nm) * cells
