@@ -122,7 +122,8 @@ def test_the_comparison_scores_both_methods_on_the_same_budget(monkeypatch):
 
     rows = command("compare", "--images-per-level", 5, "--test-images-per-level", 2, "--epochs", 1)
 
-    at_50 = {row["method"]: row for row in rows if row["points"] == 50}
+    curves = ("adaptive, stepping", "adaptive, sweeping")
+    at_50 = {row["method"]: row for row in rows if row["points"] == 50 and row["method"] not in curves}
     assert list(at_50) == ["adaptive", "paper, latitude", "paper, random"]
     assert at_50["adaptive"]["accuracy"] > at_50["paper, latitude"]["accuracy"]
 

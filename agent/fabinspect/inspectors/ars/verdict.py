@@ -85,6 +85,6 @@ def _explain(verdict: Verdict, belief: Belief, settings: Settings) -> tuple[str,
             "light is not ruled out"
         )
     return "unsure", (
-        f"after {belief.points} points the sample is {100 * good:.1f} % likely to be good and "
-        f"{100 * bad:.1f} % to be over the limit, which is too unsure for a verdict"
+        f"after {belief.points} points the sample is {100 * good:.2f} % likely to be good and "
+        f"{100 * bad:.2f} % to be over the limit, which is too unsure for a verdict"
     )

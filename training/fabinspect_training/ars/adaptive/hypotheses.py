@@ -1,7 +1,7 @@
 """The gate: beside each level as training saw it, the same level on samples that training never saw.
 
-Too little light makes a bad sample look good, and so may other rods. With these as rivals, a
-scan goes on until it has ruled them out.
+Too little light makes a bad sample look good, and so may other rods. With these as rivals, a scan goes on
+until it has ruled them out.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The default classifier. Each level has familiar hypotheses, and others for what may go wrong."""
+"""The default classifier. Each level has a familiar hypothesis, and others for what may go wrong."""
 
 from functools import partial
 

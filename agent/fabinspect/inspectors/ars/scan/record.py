@@ -22,32 +22,35 @@ class Record:
 
     def __init__(self, classifier: Classifier, settings: Settings) -> None:
         self._classifier, self._settings = classifier, settings
-        self._rows = np.empty((0, 3))  # alpha, beta and intensity, with room to grow
+        self._positions_deg: list[list[float]] = []
+        self._intensity: list[float] = []
         self._scan_s: float | None = None
         self._history: dict[int, list[float]] = {}
-        self.count = self._fitted = 0
+        self._fitted = 0
         self._adopt(classifier.believe(self.positions_deg, self.intensity))
 
     @property
+    def count(self) -> int:
+        return len(self._intensity)
+
+    @property
     def positions_deg(self) -> Array:
-        return self._rows[: self.count, :2]
+        return np.reshape(self._positions_deg, (-1, 2))
 
     @property
     def intensity(self) -> Array:
-        return self._rows[: self.count, 2]
+        return np.array(self._intensity)
 
     def add(self, reading: ScatterReading) -> None:
-        start, end = self.count, self.count + len(reading.intensity)
-        if end > MAX_POINTS:
+        if self.count + len(reading.intensity) > MAX_POINTS:
             raise InputError(f"the scan has more than {MAX_POINTS} points, the limit")
-        if end > len(self._rows):
-            self._rows = np.resize(self._rows, (2 * end, 3))
-        self._rows[start:end, :2], self._rows[start:end, 2] = reading.positions_deg, reading.intensity
-        self.count, self._scan_s = end, reading.scan_s
-        if end >= REFIT_GROWTH * self._fitted:
+        self._positions_deg += reading.positions_deg.tolist()
+        self._intensity += reading.intensity.tolist()
+        self._scan_s = reading.scan_s
+        if self.count >= REFIT_GROWTH * self._fitted:
             self.refit()
         else:
-            self._adopt(self.belief.update(self.positions_deg[start:], self.intensity[start:]))
+            self._adopt(self.belief.update(reading.positions_deg, reading.intensity))
 
     def refit(self) -> None:
         """A verdict rests on this, so it does not depend on how the points were sent."""
@@ -71,7 +74,7 @@ class Record:
             },
             "unfamiliar_probability": round(self.belief.strangeness, 8),
             "points": self.count,
-            "positions_deg": self.positions_deg[-latest:].tolist(),
+            "positions_deg": self._positions_deg[-latest:],
         }
 
     def findings(self) -> dict[str, Any]:
