@@ -24,12 +24,13 @@ def inspect(
 
     Ends with 0 if all pass, 1 if any is fail, review or incomplete, and 2 if any is invalid.
     """
-    from fabinspect.batch import Task, inspect_each
-    from fabinspect.cli.printing import printing
-    from fabinspect.offline import Model
-    from fabinspect.progress import stderr
+    with shell.starting_up():
+        from fabinspect.batch import Task, inspect_each
+        from fabinspect.cli.printing import printing
+        from fabinspect.offline import Model
+        from fabinspect.progress import stderr
 
-    loaded = Model(model)
+        loaded = Model(model)
     options = shell.given(reference=reference, layer=layer, cell=cell, region=region)
     pages = None
     if report:

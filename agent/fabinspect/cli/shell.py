@@ -1,9 +1,13 @@
 """What all commands share: their common arguments, and errors without a traceback."""
 
+import atexit
+import gc
 import os
 import sqlite3
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +37,17 @@ def given(**options: object) -> dict[str, str]:
     return {name: str(value) for name, value in options.items() if value is not None}
 
 
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Imports leave little garbage, and looking for it would take a fifth of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def command_group(summary: str) -> typer.Typer:
     return typer.Typer(
         help=summary,
@@ -46,6 +61,7 @@ def command_group(summary: str) -> typer.Typer:
 def run_app(app: typer.Typer) -> None:
     # Work is spread by lanes and by joblib. BLAS threads on top of those spin, and slow small matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # a last collection of all that was imported takes a tenth of a second
     try:
         app()
     except InputError as error:
