@@ -15,6 +15,7 @@ QUICK = (
     "frames",
     "layout",
     "interfaces",
+    "client",
     "builds",
     "throughput",
     "line",

@@ -17,7 +17,7 @@ from fabinspect.inspectors.ars.simulator import scatter
 from fabinspect.inspectors.ars.simulator.nanograss import Nanograss
 from fabinspect.inspectors.film.reading import Spectrum
 from fabinspect.inspectors.frames.simulator.dies import random_pair
-from fabinspect.inspectors.layout.geometry import write
+from fabinspect.inspectors.layout.geometry.strokes import write
 from fabinspect.inspectors.layout.reading import Submission
 from fabinspect.inspectors.layout.simulator import grating
 from fabinspect.offline import Model
@@ -27,7 +27,6 @@ from tests.benchmarks.line import running_agent
 from tests.benchmarks.measure import BIN, Row, command, grown, seconds
 from tests.benchmarks.throughput import spectrum_fields
 from tests.inspectors.frames.scans import simulate
-from tests.system.rig import Bystander
 
 
 def inputs(folder):
@@ -74,31 +73,31 @@ async def over_mqtt(broker, name, model, files, encoding):
         while len(times) < 2 or sum(times[1:]) < 0.5:
             start = time.perf_counter()
             for file in files:
-                await client.play(model.kind.play(file, model.bundle, options_of(files)))
+                await client.play(model.kind.play(file, model.bundle, options_of(files)), in_thread=False)
             times.append(time.perf_counter() - start)
     return statistics.median(times[1:])
 
 
-def watched(agent, bystander, name, files, folder):
+def watched(agent, name, files, folder):
     """From the files' arrival to their results, with no settling time."""
     inbox = Path(tempfile.mkdtemp(dir=folder))
-    watch = [BIN / "fabinspect", "watch", agent.config, name, inbox, "--settle", "0", "--spool", f"{inbox}-s"]
-    with subprocess.Popen(
-        [*watch, *flags_of(files)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as watcher:
+    options = ["--settle", "0", "--spool", f"{inbox}-spool", *flags_of(files)]
+    watch = [BIN / "fabinspect", "watch", agent.config, name, inbox, *options]
+    with subprocess.Popen(watch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as watcher:
+
+        def drop():
+            for file in files:
+                shutil.copy(file, inbox / f"{uuid.uuid4().hex}{file.suffix}")
+            for _ in files:
+                assert watcher.stdout.readline().startswith((b"pass", b"fail", b"review"))
+
         try:
-            for batch in (files[:1], files):  # the first waits for it to start
-                bystander.messages.clear()
-                start = time.perf_counter()
-                for file in batch:
-                    shutil.copy(file, inbox / f"{uuid.uuid4().hex}{file.suffix}")
-                bystander.wait("result", name, count=len(batch))
-            return time.perf_counter() - start
+            return seconds(drop, budget_s=0.3)
         finally:
             watcher.terminate()
 
 
-def through_each(broker, agent, bystander, name, files, folder):
+def through_each(broker, agent, name, files, folder):
     model, options = Model(name), options_of(files)
     with workers():
         yield Row("Python", seconds(lambda: [model.inspect(file, options) for file in files], budget_s=0.3))
@@ -106,7 +105,7 @@ def through_each(broker, agent, bystander, name, files, folder):
     yield Row("`inspect`, start-up included", inspect_s, memory_mb=memory_mb)
     for encoding in Codec:
         yield Row(f"MQTT, {encoding}", asyncio.run(over_mqtt(broker, name, model, files, encoding)))
-    yield Row("`watch`", watched(agent, bystander, name, files, folder))
+    yield Row("`watch`", watched(agent, name, files, folder))
 
 
 def rows():
@@ -122,11 +121,9 @@ def rows():
                 seconds(agent.start, budget_s=0.01, warm=False),
                 memory_mb=memory_mb,
             )
-            bystander = Bystander(broker.port)
             usual = {}
             for name, size, files in cases:
-                for row in through_each(broker, agent, bystander, name, files, folder):
+                for row in through_each(broker, agent, name, files, folder):
                     first = usual.setdefault((name, row.case), row)
                     named = row._replace(case=f"`{name}`, {size}: {row.case}")
                     yield named if first is row else grown(named, first)
-            bystander.close()

@@ -1,6 +1,7 @@
 import pytest
 
 from fabinspect.errors import InputError
+from fabinspect.quality.labels import Marking
 from fabinspect_training.labels import read_labels
 
 
@@ -49,3 +50,13 @@ def test_a_group_is_one_wafer_of_one_lot(read):
 def test_unusable_labels_are_refused_with_the_row_and_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         [sample.number("x") for sample in read(text)]
+
+
+def test_a_class_may_be_typed_in_words_and_an_empty_cell_means_clean(read, tmp_path):
+    marking = Marking("defects", ("x_px", "y_px"), lambda _: 1, ["parallel_bridge"])
+    (tmp_path / "marks.csv").write_text("X (px);Y (px);Class\n1,5;2;Parallel Bridge\n")
+
+    marked, clean = read("file,defects\nsites/a.csv,marks.csv\nsites/b.csv,\n")
+
+    assert marked.marks(marking) == [{"x_px": 1.5, "y_px": 2, "class": "parallel_bridge"}]
+    assert clean.marks(marking) == []

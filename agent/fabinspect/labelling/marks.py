@@ -11,7 +11,7 @@ def mark_in(row: Row, marking: Marking) -> Mark:
     given = [*marking.position, *filter(row.cells.get, marking.sizes)]
     mark: Mark = {column: row.number(column) for column in given}
     if "class" in row.cells:
-        mark["class"] = row.cells["class"].lower()
+        mark["class"] = "_".join(row.cells["class"].lower().split())
     marking.check(mark)
     return mark
 
