@@ -9,7 +9,7 @@ from distributed import LocalCluster
 import fabinspect.cli
 from fabinspect.bundle import Bundle
 from fabinspect.errors import InputError
-from fabinspect.inspectors.layout.geometry import write
+from fabinspect.inspectors.layout.geometry.strokes import write
 from fabinspect.inspectors.layout.simulator import grating
 from fabinspect_training import cli
 from tests.labelling.desk import command

@@ -11,7 +11,7 @@ from fabinspect.inspectors.ars.simulator import nanograss, scatter
 from fabinspect.inspectors.ars.tool.goniometer import SimulatedGoniometer, steer
 from fabinspect.inspectors.ars.tool.motion import Motion
 from fabinspect.inspectors.frames.simulator.dies import random_pair
-from fabinspect.inspectors.layout.geometry import write
+from fabinspect.inspectors.layout.geometry.strokes import write
 from fabinspect.inspectors.layout.reading import Submission
 from fabinspect.inspectors.layout.simulator import grating
 from fabinspect.labelling.exporting import write_rows

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from fabinspect.inspectors.layout.geometry import write
+from fabinspect.inspectors.layout.geometry.strokes import write
 from fabinspect.inspectors.layout.simulator import grating
 from fabinspect.offline import Model
 from tests.system.rig import fabinspect

@@ -51,6 +51,16 @@ def flat(boxes_nm, dbu_nm=1):
     return saved(layout)
 
 
+def placed_once(shapes, trans=None, dbu_nm=1):
+    """KLayout's own shapes, in um, in a cell that the top cell places."""
+    layout = new_layout(dbu_nm)
+    unit = layout.create_cell("UNIT")
+    for shape in shapes:
+        unit.shapes(layout.layer(1, 0)).insert(shape)
+    layout.create_cell("TOP").insert(db.DCellInstArray(unit.cell_index(), trans or db.DCplxTrans()))
+    return layout
+
+
 def array_of(boxes_nm, pitch_nm, count, *, dbu_nm=1, degrees=0):
     layout = new_layout(dbu_nm)
     unit = add_boxes(layout.create_cell("UNIT"), boxes_nm)

@@ -7,12 +7,12 @@ import pytest
 from fabinspect.errors import InputError
 from fabinspect.inspection import Verdict
 from fabinspect.inspectors.layout import files
-from fabinspect.inspectors.layout.drawing import box, disc, placed
-from fabinspect.inspectors.layout.geometry import Layer, outline, write
-from fabinspect.inspectors.layout.raster import rasterise
+from fabinspect.inspectors.layout.geometry.box import Box
+from fabinspect.inspectors.layout.geometry.layer import Layer
+from fabinspect.inspectors.layout.geometry.raster import rasterise
+from fabinspect.inspectors.layout.geometry.strokes import box, disc, outline, placed, write
 from fabinspect.inspectors.layout.reading import Submission
-from fabinspect.inspectors.layout.survey import Survey
-from fabinspect.inspectors.layout.twin.process import Process
+from fabinspect.inspectors.layout.scan.survey import Survey
 from tests.inspectors.layout.layouts import (
     add_array,
     add_boxes,
@@ -20,6 +20,7 @@ from tests.inspectors.layout.layouts import (
     flat,
     inspect,
     new_layout,
+    placed_once,
     saved,
     shipped,
 )
@@ -28,9 +29,8 @@ SQUARE = [(0, 0, 60, 60)]
 
 
 def surveyed(content, cell=None, layer=None, tone="lines"):
-    survey = Survey(Layer(content, cell, layer), None, Process(), tone)
-    list(survey.run())
-    return survey
+    settings = shipped().inspector.settings.model_copy(update={"tone": tone})
+    return Survey.whole(Layer(content, cell, layer), None, settings)
 
 
 def test_the_raster_agrees_with_klayouts():
@@ -39,7 +39,7 @@ def test_the_raster_agrees_with_klayouts():
     layout.read_bytes(write(strokes, "TOP"))
     region = db.Region(layout.top_cell().begin_shapes_rec(0))
     theirs = np.array(region.rasterize(db.Point(-1000, -600), db.Vector(40, 40), 50, 36)) / 40**2
-    assert np.abs(rasterise(outline(strokes), (-100, -60), (4, 4), (36, 50)) - theirs).max() < 0.04
+    assert np.abs(rasterise(outline(strokes), Box(-100, -60, 100, 84), (36, 50)) - theirs).max() < 0.04
 
 
 def test_top_cells_and_areas_of_public_files(data):
@@ -110,6 +110,20 @@ def test_a_cell_that_places_itself_is_refused():
     layout = array_of(SQUARE, (200, 200), (2, 2))
     add_array(layout.cell("UNIT"), layout.create_cell("SELF"), (0, 0), (1, 1))
     assert "places itself" in inspect(saved(layout).replace(b"\x12\x06SELF", b"\x12\x06UNIT")).reason
+
+
+@pytest.mark.parametrize("x_um", [1.5e6, 647_483.2])
+def test_a_cell_placed_beyond_32_bits_is_refused(x_um):
+    layout = placed_once([db.DBox(0, 0, 0.9, 0.06)], db.DCplxTrans(1, 0, False, x_um, 0))
+    outer = add_boxes(layout.create_cell("OUTER"), SQUARE)
+    outer.insert(db.DCellInstArray(layout.cell("TOP").cell_index(), db.DTrans(1.5e6, 0)))
+    assert "OUTER places TOP more than" in inspect(saved(layout)).reason
+
+
+def test_a_cell_shrunk_to_nothing_is_refused():
+    layout = placed_once([db.DBox(0, 0, 0.9, 0.06)], db.DCplxTrans(1e-7, 0, False, 0, 1))
+    add_boxes(layout.cell("TOP"), SQUARE)
+    assert "magnification" in inspect(saved(layout)).reason
 
 
 @pytest.mark.parametrize("pitch_nm", [120, 1])

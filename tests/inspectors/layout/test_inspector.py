@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from fabinspect.inspection import Verdict, drive, replay
-from fabinspect.inspectors.layout import demo, pictures, survey
-from fabinspect.inspectors.layout.drawing import box, disc
-from fabinspect.inspectors.layout.geometry import Layer, write
-from fabinspect.inspectors.layout.grid import Grid
+from fabinspect.inspectors.layout import demo, pictures
+from fabinspect.inspectors.layout.geometry.layer import Layer
+from fabinspect.inspectors.layout.geometry.strokes import box, disc, write
 from fabinspect.inspectors.layout.inspector import LayoutInspector
+from fabinspect.inspectors.layout.scan import survey
+from fabinspect.inspectors.layout.scan.grid import Grid
 from fabinspect.inspectors.layout.simulator import grating
 from tests.inspectors.layout.layouts import array_of, flat, inspect, new_layout, saved, shipped, tally
 
@@ -74,6 +75,12 @@ def test_a_ring_is_marked_on_the_ring(diameter_nm):
     ring = [disc(0, 0, diameter_nm + 4, 200), disc(0, 0, diameter_nm - 4, 200, erases=True)]
     (hotspot,) = hotspots(write(ring, "TOP"))
     assert np.hypot(hotspot["x_um"], hotspot["y_um"]) * 1000 == pytest.approx(diameter_nm / 2, abs=40)
+
+
+@pytest.mark.parametrize("size_nm", [8, 9])
+def test_a_pinhole_that_closes_is_a_bridge(size_nm):
+    holes = [box(x, 0, size_nm, size_nm, erases=True) for x in (-301, -100, 101, 302)]
+    assert [h["class"] for h in hotspots(write([box(0, 0, 900, 100), *holes], "TOP"))] == ["bridge"] * 4
 
 
 def test_a_wide_pad_voids_in_the_imprint():
@@ -172,7 +179,7 @@ def test_the_other_tone_swaps_the_classes():
 def test_threads_and_travelling_tasks_change_nothing():
     content = write(grating(np.random.default_rng(1), 10, size_nm=3000)[0], "TOP")
     inspector = LayoutInspector(shipped().bundle)
-    inspector.scorer = pickle.loads(pickle.dumps(inspector.scorer))
+    inspector.risk_network = pickle.loads(pickle.dumps(inspector.risk_network))
     with joblib.parallel_config(n_jobs=2):
         assert hotspots(content, inspector=inspector) == hotspots(content)
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from fabinspect.inspectors.layout.drawing import box
-from fabinspect.inspectors.layout.geometry import outline
+from fabinspect.inspectors.layout.geometry.box import Box
+from fabinspect.inspectors.layout.geometry.raster import rasterise
+from fabinspect.inspectors.layout.geometry.strokes import box, outline
 from fabinspect.inspectors.layout.maps import as_map
-from fabinspect.inspectors.layout.raster import rasterise
 from fabinspect.inspectors.layout.settings import CLASSES
 from fabinspect.inspectors.layout.twin import filling
 from fabinspect.inspectors.layout.twin.chain import solve
@@ -15,9 +15,7 @@ from fabinspect.inspectors.layout.twin.variation import failure_rates
 
 
 def solved(*strokes, density=0.3, size=256):
-    return solve(
-        rasterise(outline(strokes), (-size / 2, -size / 2), (1, 1), (size, size)), density, Process()
-    )
+    return solve(rasterise(outline(strokes), Box.around(0, 0, size), (size, size)), density, Process())
 
 
 def worst(solution):
@@ -44,7 +42,7 @@ def test_the_etched_width_does_not_depend_on_where_the_grid_falls():
     assert np.ptp([trench(60, offset)[1] for offset in np.arange(0, 4, 0.5)]) < 0.5
 
 
-@pytest.mark.parametrize(("width_nm", "time_s"), [(16, 1), (16, 3), (24, 2), (32, 3)])
+@pytest.mark.parametrize(("width_nm", "time_s"), [(16, 1), (16, 3), (24, 2), (32, 3), (24, 0.1), (32, 0.2)])
 def test_a_slit_fills_by_washburns_law(width_nm, time_s):
     slit = np.zeros((128, 2, 40), np.float32)
     slit[:, :, 16 : 16 + width_nm // 4] = 1

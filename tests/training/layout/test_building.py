@@ -5,14 +5,14 @@ import pytest
 from typer.testing import CliRunner
 
 from fabinspect.errors import InputError
-from fabinspect.inspectors.layout.geometry import Layer
+from fabinspect.inspectors.layout.geometry.layer import Layer
 from fabinspect.inspectors.layout.settings import Settings
 from fabinspect.inspectors.layout.twin.process import Process
 from fabinspect.inspectors.layout.twin.sem import printed
 from fabinspect.offline import Model
 from fabinspect_training.building import build_bundle
 from fabinspect_training.labels import read_labels
-from fabinspect_training.layout import calibration
+from fabinspect_training.layout.adaptation import sem_calibration
 from fabinspect_training.layout.assess import assess
 from fabinspect_training.layout.commands import app
 from fabinspect_training.trainers import Case, Share
@@ -88,13 +88,13 @@ def test_stages_are_drawn(tmp_path):
 def test_calibration_to_one_real_image_predicts_the_closed_holes_of_another(data):
     sem, settings = data / "layout/sem", shipped().bundle.settings(Settings)
     layer = Layer((sem / "pcm_clips.oas").read_bytes())
-    _, fitted, _, other = calibration.read_views(sem / "registration.json", layer, settings, 1360)
-    process, (agreement,) = calibration.calibrate([fitted], settings.process)
+    _, fitted, _, other = sem_calibration.read_views(sem / "registration.json", layer, settings, 1360)
+    process, (agreement,) = sem_calibration.calibrate([fitted], settings.process)
     assert agreement.after > agreement.before + 0.1
-    assert Process(**tomllib.loads(calibration.as_toml(process))["process"]) == process
+    assert Process(**tomllib.loads(sem_calibration.as_toml(process))["process"]) == process
 
     holes = np.genfromtxt(sem / "holes_CL_007.csv", delimiter=",", names=True, dtype=None, encoding="utf-8")
     holes = holes[holes["label"] != "unsure"]
     rows, columns = (holes["y_nm"] - other.box.bottom) // 4, (holes["x_nm"] - other.box.left) // 4
-    resist = printed(calibration.virtual_image(other, process, settings.wall_bias_nm), process.sem)
+    resist = printed(sem_calibration.virtual_image(other, process, settings.wall_bias_nm), process.sem)
     assert (resist[rows.astype(int), columns.astype(int)] == (holes["label"] == "closed")).mean() > 0.85

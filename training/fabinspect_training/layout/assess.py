@@ -10,18 +10,20 @@ from fabinspect.bundle import Bundle
 from fabinspect.inspection import Verdict
 from fabinspect.inspectors.layout.labels import MATCH_NM
 from fabinspect.inspectors.layout.settings import CLASSES
-from fabinspect_training.layout.labelled import Label, labels_of
+from fabinspect_training.layout.adaptation.marks import MarkedHotspot, marks_of
 from fabinspect_training.trainers import Assessment, Case, Share
 
 
-def matched(labels: Sequence[Label], hotspots: Sequence[Mapping[str, Any]]) -> tuple[list[bool], list[bool]]:
-    """Which labels lie on or near a hotspot of their class, and which hotspots have such a label."""
+def matched(
+    marks: Sequence[MarkedHotspot], hotspots: Sequence[Mapping[str, Any]]
+) -> tuple[list[bool], list[bool]]:
+    """Which marks lie on or near a hotspot of their class, and which hotspots have such a mark."""
     boxes_nm = np.array([hotspot["box_um"] for hotspot in hotspots]).reshape(-1, 4) * 1000
-    kinds = np.array([hotspot["class"] for hotspot in hotspots], str)
+    classes = np.array([hotspot["class"] for hotspot in hotspots], str)
     captured, confirmed = [], np.zeros(len(hotspots), bool)
-    for *place, kind in labels:
+    for *place, class_name in marks:
         distance = np.linalg.norm(np.clip(place, boxes_nm[:, :2], boxes_nm[:, 2:]) - place, axis=1)
-        near = (distance <= MATCH_NM) & (kinds == kind)
+        near = (distance <= MATCH_NM) & (classes == class_name)
         captured.append(bool(near.any()))
         confirmed |= near
     return captured, confirmed.tolist()
@@ -33,19 +35,22 @@ def assess(bundle: Bundle, cases: Sequence[Case]) -> Assessment:
     errors: list[float | None] = []
     is_bad = []
     for sample, outcome in cases:
-        labels, hotspots = labels_of(sample), outcome.findings.get("hotspots", [])
-        captured, confirmed = matched(labels, hotspots)
-        captures.update((label.kind, hit) for label, hit in zip(labels, captured, strict=True))
+        marks, hotspots = marks_of(sample), outcome.findings.get("hotspots", [])
+        captured, confirmed = matched(marks, hotspots)
+        captures.update((mark.class_name, hit) for mark, hit in zip(marks, captured, strict=True))
         alarms.update((hotspot["class"], not hit) for hotspot, hit in zip(hotspots, confirmed, strict=True))
-        is_bad.append(bool(labels))
+        is_bad.append(bool(marks))
         is_answer = outcome.verdict not in (Verdict.INVALID, Verdict.INCOMPLETE)
         errors.append(captured.count(False) + confirmed.count(False) if is_answer else None)
     figures = {
-        **_shares("capture", captures),  # of the labels
+        **_shares("capture", captures),  # of the marks
         **_shares("false_hotspots", alarms),  # of the hotspots reported
     }
     return Assessment(
-        {k: share for k, share in figures.items() if share.trials}, errors, "missed_or_false_hotspots", is_bad
+        {k: share for k, share in figures.items() if share.trials},
+        errors,
+        "missed_or_false_hotspots",
+        is_bad,
     )
 
 

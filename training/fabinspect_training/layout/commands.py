@@ -10,7 +10,7 @@ from fabinspect.errors import InputError
 
 if TYPE_CHECKING:
     from fabinspect.bundle import Bundle
-    from fabinspect.inspectors.layout.geometry import Layer
+    from fabinspect.inspectors.layout.geometry.layer import Layer
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -28,13 +28,13 @@ def stages(
     model: LayoutModel = "nil-risk",
 ) -> None:
     """Draw one tile at every stage of the process twin."""
-    from fabinspect.inspectors.layout.closeup import predict, surroundings
+    from fabinspect.inspectors.layout.geometry.box import Box
     from fabinspect.inspectors.layout.maps import TILE_NM
-    from fabinspect.inspectors.layout.reading import Box
+    from fabinspect.inspectors.layout.networks.virtual_sem import predict
+    from fabinspect.inspectors.layout.scan.survey import Survey
     from fabinspect.inspectors.layout.settings import Settings
-    from fabinspect.inspectors.layout.survey import Survey
     from fabinspect.inspectors.layout.twin.chain import solve
-    from fabinspect_training.layout.stages import picture
+    from fabinspect_training.layout.evaluation.stage_pictures import picture
 
     try:
         x, y = (round(float(um) * 1000) for um in at.split(","))
@@ -43,9 +43,8 @@ def stages(
     bundle = _bundle(model)
     settings = bundle.settings(Settings)
     chosen = _layer(layout, cell, layer)
-    survey = Survey(chosen, Box(x, y, x, y).grown(TILE_NM / 2), settings.process, settings.tone)
-    list(survey.run())
-    drawn, density = surroundings(survey, x, y)
+    tile = Box.around(x, y, TILE_NM)
+    drawn, density = Survey.whole(chosen, tile, settings).raster(tile, 1)
     prediction = predict(bundle.network("image"), settings, drawn, density)
     title = f"{chosen.cell}, layer {chosen.name}, at ({at}) µm amid density {density:.2f}"
     picture(solve(drawn, density, settings.process), prediction, title).savefig(out, format="png")
@@ -63,14 +62,14 @@ def calibrate(
 ) -> None:
     """Fit the exposure and SEM constants to images, and print them as tables for a recipe."""
     from fabinspect.inspectors.layout.settings import Settings
-    from fabinspect_training.layout import calibration
+    from fabinspect_training.layout.adaptation import sem_calibration
 
     settings = _bundle(model).settings(Settings)
-    views = calibration.read_views(registration, _layer(layout, cell, layer), settings, rows)
-    process, agreements = calibration.calibrate(views, settings.process)
+    views = sem_calibration.read_views(registration, _layer(layout, cell, layer), settings, rows)
+    process, agreements = sem_calibration.calibrate(views, settings.process)
     for image, before, after in agreements:
         print(f"# {image!r}: correlation on held-out squares {before:.3f} before, {after:.3f} after")
-    print(calibration.as_toml(process))
+    print(sem_calibration.as_toml(process))
 
 
 @app.command()
@@ -106,6 +105,6 @@ def _bundle(model: str) -> "Bundle":
 
 def _layer(path: Path, cell: str | None, layer: str | None) -> "Layer":
     from fabinspect.inspectors.layout.files import read
-    from fabinspect.inspectors.layout.geometry import Layer
+    from fabinspect.inspectors.layout.geometry.layer import Layer
 
     return Layer(read(path, {}).layout, cell, layer)

@@ -1,13 +1,20 @@
 """The layout recipe."""
 
+from functools import cache
 from typing import Literal
 
+from llvmlite.binding import get_host_cpu_features
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from fabinspect.inspectors.layout.settings import Method, Tone
 from fabinspect.inspectors.layout.twin.process import Process
 from fabinspect.strict import Strict
 from fabinspect_training.trainers import Recipe
+
+
+@cache
+def _cpu_has_bfloat16() -> bool:
+    return bool(get_host_cpu_features().get("avx512bf16"))
 
 
 class Library(Strict):
@@ -25,7 +32,12 @@ class Training(Strict):
     fine_tune_steps: NonNegativeInt = 150
     label_steps: PositiveInt = 200
     paper_width: int = Field(8, ge=2, le=64)  # channels of the paper's U-Net at full resolution
-    precision: Literal["float32", "bfloat16"] = "float32"  # bfloat16 is quicker only where the CPU has it
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+    @property
+    def in_bfloat16(self) -> bool:
+        """It is quicker where the CPU has it, and far slower where it does not."""
+        return _cpu_has_bfloat16() if self.precision == "auto" else self.precision == "bfloat16"
 
 
 class LayoutRecipe(Recipe):

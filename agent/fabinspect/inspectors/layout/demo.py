@@ -4,7 +4,7 @@ import numpy as np
 
 from fabinspect.bundle import Bundle
 from fabinspect.inspection import Playback
-from fabinspect.inspectors.layout.geometry import write
+from fabinspect.inspectors.layout.geometry.strokes import write
 from fabinspect.inspectors.layout.reading import Submission
 from fabinspect.inspectors.layout.simulator import grating
 

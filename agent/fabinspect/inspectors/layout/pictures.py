@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from fabinspect.inspection import Outcome
-from fabinspect.inspectors.layout.markers import lyrdb
+from fabinspect.inspectors.layout.marker_file import lyrdb
 
 MARKERS = {"bridge": ("o", "#0072b2"), "pinch": ("s", "#009e73"), "void": ("D", "#cc79a7")}
 MAX_MARKED = 300  # of a class; more would hide the map
@@ -51,8 +51,11 @@ def _risk_map(findings: Mapping[str, Any], evidence: Mapping[str, Any]) -> Figur
         axes.add_patch(
             Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, hatch="//", color="#7b3294", label=label)
         )
-    if findings["hotspots"] or findings["unfamiliar_um"]:
-        figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    if slivers := findings["slivers_um"][:MAX_MARKED]:
+        centres = np.reshape(slivers, (-1, 2, 2)).mean(axis=1)
+        axes.plot(*centres.T, "x", markersize=8, color="#7b3294", label="sliver")
+    if findings["hotspots"] or findings["unfamiliar_um"] or slivers:
+        figure.legend(loc="outside lower center", ncols=5, frameon=False)
     title = f"{findings['top_cell']}, layer {findings['layer']}: {findings['scanned_fraction']:.1%} scanned"
     axes.set_title(title, parse_math=False)
     axes.set(xlabel="x (µm)", ylabel="y (µm)")

@@ -1,47 +1,16 @@
 """A layout submission."""
 
 import math
-from typing import NamedTuple
 
 from pydantic import Field
 
 from fabinspect.errors import InputError
 from fabinspect.inspection import Reading
+from fabinspect.inspectors.layout.geometry.box import Box
 from fabinspect.protocol.arrays import Blob
 
 MAX_FILE_BYTES = 250_000_000
 SIGNATURES = {b"\x00\x06\x00\x02": ".gds", b"%SEMI-OASIS\r\n": ".oas"}
-
-
-class Box(NamedTuple):
-    """In nm."""
-
-    left: float
-    bottom: float
-    right: float
-    top: float
-
-    @property
-    def width(self) -> float:
-        return max(self.right - self.left, 0)
-
-    @property
-    def height(self) -> float:
-        return max(self.top - self.bottom, 0)
-
-    @property
-    def area(self) -> float:
-        return self.width * self.height
-
-    @property
-    def um(self) -> list[float]:
-        return [round(float(nm) / 1000, 4) for nm in self]
-
-    def grown(self, nm: float) -> "Box":
-        return Box(self.left - nm, self.bottom - nm, self.right + nm, self.top + nm)
-
-    def within(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
 
 class Submission(Reading):

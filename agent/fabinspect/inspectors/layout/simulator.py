@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fabinspect.inspectors.layout.drawing import box, placed
-from fabinspect.inspectors.layout.geometry import Stroke
+from fabinspect.inspectors.layout.geometry.strokes import Stroke, box, placed
 
 SITE_NM = 400  # no two faults share a square of this size
 
@@ -13,7 +12,7 @@ SITE_NM = 400  # no two faults share a square of this size
 class Fault(NamedTuple):
     x_nm: float
     y_nm: float
-    kind: str  # the class of hotspot that it should become
+    class_name: str  # of the hotspot that it should become
 
 
 def grating(
@@ -49,5 +48,5 @@ def grating(
                 planted.append(Fault(x, y + pitch - (width_nm + fault_nm) / 2, "bridge"))
     centres = placed([Stroke(np.array([fault[:2] for fault in planted]).reshape(-1, 2))], degrees)[0].polygon
     return placed(strokes, degrees), [
-        Fault(x, y, f.kind) for (x, y), f in zip(centres.tolist(), planted, strict=True)
+        Fault(x, y, f.class_name) for (x, y), f in zip(centres.tolist(), planted, strict=True)
     ]

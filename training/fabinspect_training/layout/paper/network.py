@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from fabinspect_training.layout.unet import ImageNet, UNet
+from fabinspect_training.layout.networks.unet import ImageNet, UNet
 
 PHYSICS_MAPS = 6
 LEVELS = 5

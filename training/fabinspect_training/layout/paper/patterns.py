@@ -5,15 +5,15 @@ from itertools import product
 
 import numpy as np
 
-from fabinspect.inspectors.layout.drawing import box, placed
-from fabinspect.inspectors.layout.geometry import Stroke
+from fabinspect.arrays import Array
+from fabinspect.inspectors.layout.geometry.strokes import Stroke, box, placed
 
 SPAN_NM = 900
 SIZES_NM = (18, 26, 36, 48, 64)
 VARIANTS = ((0, 1.0), (90, 1.0), (180, 0.8), (270, 1.0), (0, 1.25))  # degrees and scale
 
 
-def _steps(pitch: float) -> np.ndarray:
+def _steps(pitch: float) -> Array:
     count = int(SPAN_NM / pitch / 2)
     return np.arange(-count, count + 1) * pitch
 

@@ -5,13 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from fabinspect.inspectors.layout.maps import CELL_NM, TILE_NM, Map, as_map, refine
+from fabinspect.arrays import Map
+from fabinspect.inspectors.layout.maps import CELL_NM, TILE_NM, as_map, refine
 from fabinspect.inspectors.layout.twin import filling
 from fabinspect.inspectors.layout.twin.coating import thickness_deviation
 from fabinspect.inspectors.layout.twin.contour import edge_distance_nm, moved
 from fabinspect.inspectors.layout.twin.curing import Cured, cure
 from fabinspect.inspectors.layout.twin.etching import Mould, etch
-from fabinspect.inspectors.layout.twin.exposure import dose_to_clear, proximity_dose
+from fabinspect.inspectors.layout.twin.exposure import dose_margin, dose_to_clear
 from fabinspect.inspectors.layout.twin.process import Process
 from fabinspect.inspectors.layout.twin.sem import brightness
 
@@ -20,11 +21,14 @@ from fabinspect.inspectors.layout.twin.sem import brightness
 class Solution:
     process: Process
     drawn: Map
-    dose: Map
     mould: Mould
     imprint: filling.Imprint
     cured: Cured
     margins: tuple[Map, Map, Map]  # after development, etch and imprint: the paper's ADI, AEI and AII
+
+    @property
+    def dose(self) -> Map:
+        return as_map(self.margins[0] + float(dose_to_clear(0.0, self.process)))
 
     def image(self, margin_noise: Map | float = 0.0) -> Map:
         edge_nm = edge_distance_nm(as_map(self.margins[-1] + margin_noise))
@@ -40,14 +44,13 @@ class Solution:
 
 def solve(drawn: Map, density: float, process: Process) -> Solution:
     """Print a 1 nm raster at the wafer's centre, amid a given long-range density."""
-    dose = proximity_dose(drawn, 1, density, process.exposure)
-    developed = as_map(dose - float(dose_to_clear(0.0, process)))
+    developed = dose_margin(drawn, 1, density, process)
     mould = etch(developed, process.etch)
     etched = moved(developed, mould.wall_shift_nm)
     imprint = filling.fill(mould.cavity, process.fill)
     cured = cure(imprint, process.etch.depth_nm, process.cure)
     margins = developed, etched, moved(etched, cured.wall_shift_nm)
-    return Solution(process, drawn, dose, mould, imprint, cured, margins)
+    return Solution(process, drawn, mould, imprint, cured, margins)
 
 
 @cache

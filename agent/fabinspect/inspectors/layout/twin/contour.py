@@ -4,10 +4,11 @@ Later stages move the margin's every level together. So noise can be added after
 of the etch and the fill serves any number of noisy draws.
 """
 
+import cv2
 import numpy as np
-from numba import njit
 
-from fabinspect.inspectors.layout.maps import Map, as_map, slope
+from fabinspect.arrays import Map
+from fabinspect.inspectors.layout.maps import as_map, coarsen, slope
 
 MAX_STEP_NM = 0.7  # the upwind scheme's stability limit in two dimensions
 FLAT = 0.02  # dose a nm, under a third of an edge's slope; keeps distances finite where there is no edge
@@ -19,24 +20,23 @@ def edge_distance_nm(margin: Map) -> Map:
     return as_map(np.clip(margin / np.sqrt(slope(margin) ** 2 + FLAT**2), -FAR_NM, FAR_NM))
 
 
-def moved(margin: Map, outwards_nm: Map) -> Map:
-    """Eq. 8 in the plane."""
+def share_inside(level: Map, cell_nm: int) -> Map:
+    """The share of each cell in which a 1 nm map is positive."""
+    return coarsen(as_map(np.clip(0.5 + level / (slope(level) + 1e-6), 0, 1)), cell_nm)
+
+
+def moved(margin: Map, outwards_nm: Map | float) -> Map:
+    """Eq. 8 in the plane, by Godunov's scheme."""
     steps = int(np.abs(outwards_nm).max() / MAX_STEP_NM) + 1
-    step_nm = as_map(outwards_nm / steps)
+    out_nm, in_nm = (np.maximum(sign * outwards_nm / steps, 0, dtype=np.float32) for sign in (1, -1))
     for _ in range(steps):
-        margin = _godunov_step(np.pad(margin, 1, "edge"), step_nm)
+        gain = out_nm * _upwind_slope(margin) if out_nm.any() else 0
+        loss = in_nm * _upwind_slope(-margin) if in_nm.any() else 0
+        margin = as_map(margin + (gain - loss))
     return margin
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _godunov_step(padded: Map, step: Map) -> Map:
-    after = np.empty_like(step)
-    zero = np.float32(0)
-    for y in range(step.shape[0]):
-        below, row, above = padded[y], padded[y + 1], padded[y + 2]
-        for x in range(step.shape[1]):
-            here, sign = row[x + 1], np.sign(step[y, x])
-            along_x = max(sign * (row[x] - here), sign * (row[x + 2] - here), zero)
-            along_y = max(sign * (below[x + 1] - here), sign * (above[x + 1] - here), zero)
-            after[y, x] = here + step[y, x] * np.sqrt(along_x * along_x + along_y * along_y)
-    return after
+def _upwind_slope(margin: Map) -> Map:
+    """Towards the higher neighbour along each axis."""
+    along_x, along_y = (cv2.dilate(margin, np.ones(line, np.uint8)) - margin for line in ((1, 3), (3, 1)))
+    return as_map(cv2.magnitude(along_x, along_y))

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fabinspect.inspectors.layout.maps import Map, as_map, refine
-from fabinspect.inspectors.layout.twin.filling import GRID_NM, Imprint
+from fabinspect.arrays import Map
+from fabinspect.inspectors.layout.maps import as_map, refine
+from fabinspect.inspectors.layout.twin import filling
+from fabinspect.inspectors.layout.twin.filling import Imprint
 from fabinspect.inspectors.layout.twin.process import Cure
 
 SLICES = 8
@@ -27,5 +29,5 @@ def cure(imprint: Imprint, depth_nm: float, recipe: Cure) -> Cured:
 
     # The substrate holds a wide shape, whose wall draws in only the resist within one depth of it.
     free_nm = 1 / (2 / imprint.width_nm + 1 / depth_nm)
-    wall_shift_nm = refine(as_map(-shrinkage / 3 * free_nm), GRID_NM)
+    wall_shift_nm = refine(as_map(-shrinkage / 3 * free_nm), filling.GRID_NM)
     return Cured(as_map(conversion), as_map(imprint.height_nm * (1 - shrinkage)), wall_shift_nm)

@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 from numba import njit
 
-from fabinspect.inspectors.layout.maps import Map, as_map, blur, coarsen, refine, slope
+from fabinspect.arrays import Array, Map
+from fabinspect.inspectors.layout.maps import as_map, blur, coarsen, refine, slope
+from fabinspect.inspectors.layout.twin.contour import share_inside
 from fabinspect.inspectors.layout.twin.process import Etch
 
 GRID_NM = 4
@@ -28,7 +30,7 @@ class Mould:
 
 def etch(margin: Map, recipe: Etch) -> Mould:
     """Etch through the developed openings, which lie where the margin is positive."""
-    opening = _inside(margin)
+    opening = share_inside(margin, GRID_NM)
     layers = int(np.ceil(recipe.depth_nm / GRID_NM)) + 1
     depths_nm = (np.arange(-1, layers) + 0.5) * GRID_NM  # the first layer lies in the mask
 
@@ -47,16 +49,11 @@ def etch(margin: Map, recipe: Etch) -> Mould:
     cd_layer = np.interp(recipe.cd_depth * recipe.depth_nm, depths_nm, np.arange(layers + 1))
     above, between = int(cd_layer), cd_layer % 1
     at_cd = as_map((1 - between) * phi[above] + between * phi[above + 1])
-    shift_nm = _wall_shift_nm(opening, _inside(-refine(at_cd, GRID_NM)))
+    shift_nm = _wall_shift_nm(opening, share_inside(-refine(at_cd, GRID_NM), GRID_NM))
     return Mould(as_map(np.clip(0.5 - phi[1:] / GRID_NM, 0, 1)), refine(shift_nm, GRID_NM))
 
 
-def _inside(level: Map) -> Map:
-    """The share of each cell in which a 1 nm map is positive."""
-    return coarsen(as_map(np.clip(0.5 + level / (slope(level) + 1e-6), 0, 1)), GRID_NM)
-
-
-def _distance_to_wall_nm(is_open: np.ndarray, opening: Map) -> Map:
+def _distance_to_wall_nm(is_open: Array, opening: Map) -> Map:
     outside, inside = (
         cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
         for side in (~is_open, is_open)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from fabinspect.inspectors.layout.maps import Map, as_map, blur, coarsen, slope
+from fabinspect.arrays import Array, Map
+from fabinspect.inspectors.layout.maps import as_map, blur, coarsen, slope
 from fabinspect.inspectors.layout.twin import etching
 from fabinspect.inspectors.layout.twin.process import Fill
 
@@ -93,7 +94,7 @@ def _flow(resist: Map, room: Map, width_nm: Map, film: int, recipe: Fill) -> Map
     return state.reshape(-1, rows + 2, columns + 2)[1:-1, 1:-1, 1:-1]
 
 
-def _flat(cells: np.ndarray) -> Map:
+def _flat(cells: Array) -> Map:
     """Walled in and in one row, so that each loop below runs over vector registers."""
     return as_map(np.pad(cells, 1)).ravel()
 
@@ -105,7 +106,7 @@ def _run(
     suction: Map,
     springs: Map,
     kept: Map,
-    strides: np.ndarray,
+    strides: Array,
     push: np.float32,
     shear: np.float32,
     memory: np.float32,
@@ -124,6 +125,9 @@ def _run(
         for a in range(3):
             b = (a + 1) % 3
             _relax(normal[a], sheared[a], speed[a], speed[b], wet, strides[a], strides[b], shear, memory)
+        # The lowest layer swells and shrinks only as a store of resist. Taken for a strain, that would
+        # throttle every inlet, and the more so on a finer grid.
+        normal[2, : 2 * strides[2]] = zero
         for a in range(3):
             b, c = (a + 1) % 3, (a + 2) % 3
             _force(force, pressure, normal[a], sheared[a], sheared[c], strides[a], strides[b], strides[c])

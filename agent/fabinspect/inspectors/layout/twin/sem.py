@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fabinspect.inspectors.layout.maps import Map, as_map
+from fabinspect.arrays import Array, Map
+from fabinspect.inspectors.layout.maps import as_map
 from fabinspect.inspectors.layout.twin.process import Sem
 
 
@@ -17,7 +18,7 @@ def brightness(edge_nm: Any, sem: Sem, filled: Any = 1.0, tanh: Callable[[Any], 
     return sem.floor + (sem.rim - sem.floor) * onto_rim + (top - sem.rim) * onto_top
 
 
-def printed(image: Map, sem: Sem) -> np.ndarray:
+def printed(image: Map, sem: Sem) -> Array:
     """Where a noise-free image shows resist."""
     return np.asarray(image > brightness(0.0, sem))
 

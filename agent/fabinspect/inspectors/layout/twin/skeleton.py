@@ -4,16 +4,17 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from fabinspect.inspectors.layout.maps import DEAD_END_NM
+
 Mask = NDArray[np.bool_]
 
 PEEL_NM = 14  # wider shapes keep a solid core
-PRUNE_NM = 12  # a shorter dead end may round off, as every corner and line end does
 RING = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 
 
 def skeleton(mask: Mask) -> Mask:
     """Thin a 1 nm mask without joining, parting or losing any shape."""
-    border = PEEL_NM + PRUNE_NM
+    border = PEEL_NM + DEAD_END_NM
     padded = np.pad(mask, border, "symmetric").astype(np.uint8)
     _thin(padded, _is_simple())
     return padded[border:-border, border:-border].astype(bool)
@@ -39,7 +40,7 @@ def _thin(mask: NDArray[np.uint8], is_simple: Mask) -> None:
                         ring, count = _neighbours(before, y, x)
                         if count > 1 and is_simple[ring]:  # Rosenfeld: safe for one side at once
                             mask[y, x] = 0
-    for _ in range(PRUNE_NM):
+    for _ in range(DEAD_END_NM):
         before = mask.copy()
         for y in range(1, rows - 1):
             for x in range(1, columns - 1):

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from fabinspect.inspectors.layout.maps import CELL_NM, PIXEL_NM, Map, as_map, blur, refine
+from fabinspect.arrays import Map
+from fabinspect.inspectors.layout.maps import CELL_NM, PIXEL_NM, as_map, blur, refine
 from fabinspect.inspectors.layout.twin import filling
 from fabinspect.inspectors.layout.twin.chain import Solution
 from fabinspect.inspectors.layout.twin.exposure import dose_to_clear

@@ -1,0 +1,1 @@
+"""The network that scans for risk, the one that draws the image, and their training."""
