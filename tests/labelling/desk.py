@@ -62,7 +62,7 @@ class Desk:
         result = Result.of(
             outcome, Context(id=measurement, **context), "t", self.model.bundle, datetime.now(UTC)
         )
-        key = results.add(self.db, result, pydantic_core.to_json(result))
+        [key] = results.add(self.db, [(result, pydantic_core.to_json(result))])
         results.keep_raw(self.db, {key: results.Raw(result.verdict == "pass", 0, b"")})
         return result
 

@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from blake3 import blake3
 
 from fabinspect.protocol.replies import Result
 from fabinspect.service.lane.numbering import Numbering
@@ -56,6 +57,8 @@ def test_its_measurements_are_read(db, tmp_path):
     (key, passed), (_, failed) = search.matching(db, search.Filter("t"))
     assert (passed.verdict, passed.site.y_mm, passed.measures["total"].value) == ("pass", 2, 60)
     assert results.evidence(db, key) == {}
+    part = parts.get(db, tmp_path, "t", "passed", 0)
+    assert part.digest == blake3(part.payload).digest()
     assert list(scans.still_open(db, "t")) == ["open"]
     assert [list(parts.readings(db, tmp_path, "t", name, Toy)) for name in ("passed", "open")] == [
         [Toy(value=60)],

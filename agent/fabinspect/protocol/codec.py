@@ -21,6 +21,7 @@ MAX_READING_BYTES = 256 * 2**20  # once its pieces are joined
 PIECE_BYTES = 2**20  # under Mosquitto 2.1's default packet limit of 2,000,000
 HEAD_BYTES = 2**16  # how much of an unreadable message is searched for its id
 MAX_LISTED = 10_000  # numbers of an array in JSON; more are packed, which is smaller and far quicker
+FIRST_BUFFER_BYTES = 4096  # it grows as needed; msgpack's own 256 kB takes longer than a small value
 AS_DATETIME = 3  # how msgpack gives its timestamps
 ENVELOPE_KEYS = frozenset(Envelope.model_fields)
 
@@ -49,7 +50,7 @@ class Message(NamedTuple):
 
 
 def to_msgpack(value: object) -> bytes:
-    packed: bytes = msgpack.packb(value, default=_plain)
+    packed: bytes = msgpack.packb(value, default=_plain, buf_size=FIRST_BUFFER_BYTES)
     return packed
 
 

@@ -16,34 +16,36 @@ class Raw(NamedTuple):
     evidence: bytes
 
 
-def add(db: Database, result: Result, body: bytes) -> int:
-    """Returns the result's key."""
-    cursor = db.execute(
+def add(db: Database, batch: Sequence[tuple[Result, bytes]]) -> range:
+    """Results, each with its JSON. Returns their keys."""
+    db.executemany(
         "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            result.tool,
-            result.id,
-            result.kind,
-            result.lot,
-            result.wafer,
-            result.verdict.value,
-            result.model.sha256,
-            result.measured_at.timestamp(),
-            result.scored_at.timestamp(),
-            result.misfit,
-            result.doubt,
-            body,
+            (
+                result.tool,
+                result.id,
+                result.kind,
+                result.lot,
+                result.wafer,
+                result.verdict.value,
+                result.model.sha256,
+                result.measured_at.timestamp(),
+                result.scored_at.timestamp(),
+                result.misfit,
+                result.doubt,
+                body,
+            )
+            for result, body in batch
         ),
     )
-    assert cursor.lastrowid is not None
-    return cursor.lastrowid
+    [(last,)] = db.execute("SELECT last_insert_rowid()")
+    return range(last + 1 - len(batch), last + 1)  # there is one writer at a time
 
 
 def keep_raw(db: Database, by_key: Mapping[int, Raw]) -> None:
     rows = [(key, passed, size + len(evidence), evidence) for key, (passed, size, evidence) in by_key.items()]
     db.executemany("INSERT INTO raw VALUES (?, ?, ?, ?)", rows)
-    if rows:
-        db.execute("UPDATE raw_usage SET size = size + ?", (sum(size for _, _, size, _ in rows),))
+    db.execute("UPDATE raw_usage SET size = size + ?", (sum(size for _, _, size, _ in rows),))
 
 
 def bodies(db: Database, tool: str, measurements: Sequence[str]) -> dict[str, bytes]:

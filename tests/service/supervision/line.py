@@ -61,10 +61,11 @@ class Line:
         self.db.execute("PRAGMA synchronous = OFF")
         self.supervisor = Supervisor(self.config)
 
-    def add(self, made):
-        key = results.add(self.db, made, pydantic_core.to_json(made))
-        self.supervisor.on_results(self.db, {key: made})
-        return key
+    def add(self, *batch):
+        """In one commit. Returns the key of the last."""
+        keys = results.add(self.db, [(made, pydantic_core.to_json(made)) for made in batch])
+        self.supervisor.on_results(self.db, dict(zip(keys, batch, strict=True)))
+        return keys[-1]
 
     def measure(self, *arguments, **fields):
         return self.add(result(*arguments, **fields))

@@ -1,10 +1,11 @@
 """From the bytes that a tool sent to a message, and the part that is stored for it."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Iterable
 from functools import partial
+
+from blake3 import blake3
 
 from fabinspect.errors import InputError
 from fabinspect.mqtt import Delivery
@@ -48,7 +49,7 @@ class Intake:
         started, payload = time.monotonic(), delivery.payload
         self._metrics.queue.observe(started - delivery.arrived_at)
         encoding = Codec.MSGPACK if delivery.topic == self._msgpack_topic else Codec.JSON
-        digest = hashlib.sha256(payload).digest()
+        digest = blake3(payload).digest()  # as safe from collisions as SHA-256, and faster
         try:
             message = self.decode(payload, encoding, digest)
         except InputError as error:

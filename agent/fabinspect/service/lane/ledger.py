@@ -91,7 +91,8 @@ class Ledger:
         self._write_inputs(db)
         for write in self.writes:
             write(db)
-        self._write_results(db, list(self.finished.values()))
+        if self.finished:
+            self._write_results(db, list(self.finished.values()))
 
     def _write_one_by_one(self, db: Database) -> None:
         """The same, where what cannot be stored costs only itself."""
@@ -117,7 +118,8 @@ class Ledger:
             numberings.save(db, self.tool, self.numbering.model_dump_json())
 
     def _write_results(self, db: Database, batch: list[Finished]) -> None:
-        keyed = {results.add(db, finished.result, finished.body): finished for finished in batch}
+        keys = results.add(db, [(finished.result, finished.body) for finished in batch])
+        keyed = dict(zip(keys, batch, strict=True))
         results.keep_raw(db, {key: finished.raw for key, finished in keyed.items()})
         outbox.post(db, self.tool, Topic.RESULT, *(finished.body for finished in batch))
         self._supervisor.on_results(db, {key: finished.result for key, finished in keyed.items()})

@@ -24,7 +24,7 @@ CREATE TABLE parts (
     tool TEXT NOT NULL,
     id TEXT NOT NULL,
     part INTEGER NOT NULL,
-    digest BLOB NOT NULL,
+    digest BLOB NOT NULL,  -- BLAKE3
     codec TEXT NOT NULL,
     size INTEGER NOT NULL,
     file TEXT,  -- under raw/, if the payload is not here; several parts may share it
