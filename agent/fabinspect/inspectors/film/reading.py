@@ -29,7 +29,7 @@ LIMITS = {
     "reflectance": (-0.5, 1.5, "reflectance is 0 to 1: is it a percentage?"),
 }
 FORMS = (("psi_deg", "delta_deg"), ("N", "C", "S"), ("reflectance",))
-_TO_HALF_ANGLES = np.radians([[1], [0.5]])  # of 2 psi, and of delta
+_TO_HALF_ANGLES = np.radians([[1.0], [0.5]])  # of 2 psi, and of delta
 
 
 class ImpossibleValueError(ValueError):
