@@ -3,7 +3,7 @@
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-from fabinspect.arrays import Array, Map
+from fabinspect.arrays import Map
 from fabinspect.bundle.network import Network
 from fabinspect.inspectors.layout.geometry.box import Box
 from fabinspect.inspectors.layout.maps import TILE_NM, as_bytes, coarsen
@@ -29,10 +29,12 @@ def closeup(network: Network, settings: Settings, survey: Survey, place: Place) 
     drawn, density = survey.raster(tile, 1)
     image, lower, upper, attribution = predict(network, settings, drawn, density, TRIM_NM)
     maps = {"drawn": drawn, "image": image, "interval": upper - lower, "attribution": attribution}
-    pictures = {name: _shown(values) for name, values in maps.items()}
+    shown = {name: _middle(values) for name, values in maps.items()}
+    shown["attribution"] /= shown["attribution"].max() + 1e-9  # its peak may have been cut off
+    pictures = {name: as_bytes(values) for name, values in shown.items()}
     return place | pictures | {"width_nm": SHOWN_NM}
 
 
-def _shown(values: Map) -> Array:
+def _middle(values: Map) -> Map:
     middle = slice((len(values) - SHOWN_NM) // 2, (len(values) + SHOWN_NM) // 2)
-    return as_bytes(coarsen(values[middle, middle], SHOWN_PIXEL_NM))
+    return coarsen(values[middle, middle], SHOWN_PIXEL_NM)
