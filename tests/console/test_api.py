@@ -42,6 +42,19 @@ def test_holds_and_alarm_states_outlast_a_crash_and_a_broker_that_forgot(new_age
     assert agent.metric("fabinspect_held_lots", tool="t") == 3
 
 
+def test_the_start_of_an_id_names_an_alarm_unless_it_is_too_short(new_agent, bystander, toy):
+    agent = new_agent({"t": toy}).start()
+    bystander.ask("t", {"id": "m", "value": 500})
+    whole = bystander.wait("alarm")["alarm_id"]
+
+    def acknowledge(*ids):
+        return agent.http.post("/api/alarms/acknowledge", json={**BY, "alarm_ids": ids})
+
+    assert acknowledge(whole[:5]).status_code == 404
+    [alarm] = acknowledge(whole[:6].upper(), whole).json()["alarms"]
+    assert (alarm["alarm_id"], alarm["revision"]) == (whole, 2)
+
+
 def test_a_conflicting_message_sent_again_is_one_alarm(new_agent, bystander, toy):
     agent = new_agent({"t": toy}).start()
     for value in (1, 2, 2, 2):

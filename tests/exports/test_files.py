@@ -7,7 +7,7 @@ from klarf_reader.klarf import Klarf
 
 from fabinspect.cli.filters import moment
 from fabinspect.errors import InputError
-from fabinspect.exports.files import write_csv, write_klarf
+from fabinspect.exports.files import selected, write_csv, write_klarf
 from fabinspect.store.search import Filter
 from tests.service.supervision.line import Line, scan
 from tests.system.rig import fabinspect
@@ -91,6 +91,15 @@ def test_filters_match_text_exactly_and_go_on_past_a_batch(line):
         == len(as_csv(line, since=moment("2027-01-02")))
         == 10
     )
+
+
+def test_names_that_lost_their_leading_zeros_are_recognised(line):
+    line.measure(lot="0012", wafer="07")
+
+    with pytest.raises(InputError, match="did you mean lot '0012', wafer '07'"):
+        selected(line.db, Filter(lot="12", wafer="7"))
+    with pytest.raises(InputError, match=r"lot '0012', wafer '8'$"):
+        selected(line.db, Filter(lot="0012", wafer="8"))
 
 
 def test_the_command_needs_no_agent_and_says_when_nothing_matches(line, tmp_path):

@@ -1,6 +1,6 @@
-"""The `fabinspect` command. Each module imports what it needs only when it runs, to keep `--help` quick."""
+"""The `fabinspect` command. Its subcommands are in `commands/`, and what they share is beside that."""
 
-from fabinspect.cli import (
+from fabinspect.cli.commands import (
     alarms,
     backup,
     charts,

@@ -11,7 +11,7 @@ from fabinspect.errors import InputError
 from fabinspect.exports import klarf, spreadsheet
 from fabinspect.protocol.replies import Result
 from fabinspect.quality.wafers import WaferLayout, flaws
-from fabinspect.store import search
+from fabinspect.store import lots, search
 from fabinspect.store.database import Database
 from fabinspect.store.search import Filter
 
@@ -22,7 +22,8 @@ def selected(db: Database, wanted: Filter) -> Iterator[Result]:
     """Refuses at once if there are none."""
     results = (result for _, result in search.matching(db, wanted))
     if (first := next(results, None)) is None:
-        raise InputError(f"no results match {wanted}" if str(wanted) else "no results are stored yet")
+        hint = lots.with_lost_zeros(db, wanted.lot, wanted.wafer) if wanted.lot else ""
+        raise InputError(f"no results match {wanted}{hint}" if str(wanted) else "no results are stored yet")
     return chain([first], results)
 
 
@@ -39,23 +40,23 @@ def write_klarf(
     db: Database, wanted: Filter, out: Path, layout_of: Callable[[str], WaferLayout]
 ) -> Iterator[str]:
     """A file holds one lot from one tool, so several go into a folder."""
-    lots, failed = defaultdict(list), Counter[str | None]()
+    by_lot, failed = defaultdict(list), Counter[str | None]()
     for key, result in search.matching(db, wanted):
         if klarf.is_exportable(result):
-            lots[result.tool or "", result.lot or ""].append(key)
+            by_lot[result.tool or "", result.lot or ""].append(key)
         elif flaws(result) is not None or not result.findings:
             failed[result.tool] += 1
-    if not lots:
+    if not by_lot:
         selected(db, wanted)
         raise InputError(klarf.NOTHING_TO_LIST)
-    if len(lots) > 1 and out.suffix and not out.is_dir():
-        named = ", ".join(f"{tool} lot {lot!r}" for tool, lot in islice(lots, MAX_NAMED))
+    if len(by_lot) > 1 and out.suffix and not out.is_dir():
+        named = ", ".join(f"{tool} lot {lot!r}" for tool, lot in islice(by_lot, MAX_NAMED))
         raise InputError(
-            f"a KLARF file holds one lot from one tool, and {len(lots)} match ({named}): "
+            f"a KLARF file holds one lot from one tool, and {len(by_lot)} match ({named}): "
             "choose with --tool and --lot, or give --out a folder"
         )
-    is_folder = len(lots) > 1 or out.is_dir()
-    for number, ((tool, lot), keys) in enumerate(lots.items(), 1):
+    is_folder = len(by_lot) > 1 or out.is_dir()
+    for number, ((tool, lot), keys) in enumerate(by_lot.items(), 1):
         results = list(filter(None, (search.get(db, key) for key in keys)))
         layout = layout_of(tool)
         file = (
@@ -64,7 +65,7 @@ def write_klarf(
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(klarf.compose(results, layout, datetime.now(UTC)), "ascii")
         yield from _account(file, results, layout)
-    if left_out := sum(failed[tool] for tool in {tool for tool, _ in lots}):
+    if left_out := sum(failed[tool] for tool in {tool for tool, _ in by_lot}):
         yield f"warning: failed readings left out: {left_out:,}"
 
 

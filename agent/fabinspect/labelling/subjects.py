@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from fabinspect.bundle import Bundle
@@ -10,7 +11,7 @@ from fabinspect.inspection import Verdict
 from fabinspect.inspectors import kind_named
 from fabinspect.protocol.replies import Result
 from fabinspect.quality.labels import Form, Label
-from fabinspect.store import bundles, search
+from fabinspect.store import bundles, lots, search
 from fabinspect.store.database import Database
 from fabinspect.store.labels import Entry
 from fabinspect.store.search import Filter
@@ -42,6 +43,7 @@ class Subjects:
         self._db, self._state_dir = db, state_dir
         self._forms: dict[str, Form] = {}
         self._found: dict[Filter, list[Subject]] = {}
+        self._hint = cache(partial(lots.with_lost_zeros, db))
 
     def form(self, sha256: str) -> Form:
         if sha256 not in self._forms:
@@ -71,7 +73,8 @@ class Subjects:
         found = [subject for subject in on_wafer if is_there(subject.result)]
         place = f"lot {lot!r:.60}, wafer {wafer!r:.60}" + (f" at {site_mm} mm" if site_mm else "")
         if not found:
-            raise InputError(f"{tool} has no stored measurement of {place}")
+            hint = "" if on_wafer else self._hint(lot, wafer)
+            raise InputError(f"{tool} has no stored measurement of {place}{hint}")
         if len(found) > 1:
             ids = listed([subject.result.id for subject in found], 3)
             raise InputError(

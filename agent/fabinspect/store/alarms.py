@@ -31,6 +31,11 @@ def get(db: Database, alarm_id: str) -> Alarm | None:
     return next(iter(_select(db, "alarm_id = ?", alarm_id)), None)
 
 
+def starting(db: Database, prefix: str) -> list[Alarm]:
+    """Two at most, which shows that the prefix is too short."""
+    return _select(db, "alarm_id BETWEEN ? AND ? LIMIT 2", prefix, prefix + "~")
+
+
 def to_join(db: Database, concern: Concern) -> Alarm | None:
     """The newest open alarm of its group, once the group has as many as it may."""
     alike = db.execute(

@@ -77,6 +77,21 @@ def recent(db: Database, containing: str, limit: int) -> list[Visit]:
     return [*exact, *(Visit(*row) for row in rows)][:limit]
 
 
+def with_lost_zeros(db: Database, lot: str, wafer: str | None = None) -> str:
+    """A hint for names that were not found, if a spreadsheet may have made numbers of stored ones."""
+    rows = db.execute(
+        "SELECT lot, wafer FROM visits CROSS JOIN verdicts ON visit = visits.key "
+        "WHERE ltrim(lot, '0') = ltrim(:lot, '0') "
+        "AND (:wafer IS NULL OR ltrim(wafer, '0') = ltrim(:wafer, '0')) "
+        "AND (lot != :lot OR wafer != :wafer) LIMIT 1",
+        {"lot": lot, "wafer": wafer},
+    )
+    for stored_lot, stored_wafer in rows:
+        meant = f"lot {stored_lot!r}" + ("" if wafer is None else f", wafer {stored_wafer!r}")
+        return f": did you mean {meant}? Names are text, so their leading zeros count"
+    return ""
+
+
 def verdicts(db: Database, visit: int) -> dict[str, dict[str, int]]:
     """Counts by wafer and verdict."""
     counts: dict[str, dict[str, int]] = defaultdict(dict)

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from fabinspect.console.exchange import Key, PageSize, body, existing, query, reply
+from fabinspect.errors import InputError
 from fabinspect.quality.alarms import Alarm
 from fabinspect.quality.audit import Justified, Signature
 from fabinspect.service.agent import Agent
@@ -20,6 +21,7 @@ from fabinspect.strict import MAX_QUOTED, Strict
 
 MAX_SHELF_HOURS = 720
 MAX_OCCURRENCES = 100
+SHORTEST_ID = 6  # characters; with fewer, a slip of the hand might name another alarm
 
 Ids = Annotated[list[str], Field(min_length=1, max_length=1000)]
 
@@ -73,8 +75,8 @@ def routes(agent: Agent) -> list[Route]:
     async def act(by: Noting | Clearing, move: Callable[[Alarm, datetime], Alarm]) -> Response:
         def move_all(db: Database) -> list[Alarm]:
             now = datetime.now(UTC)
-            chosen = [_existing(db, alarm_id) for alarm_id in dict.fromkeys(by.alarm_ids)]
-            return [alarming.change(db, alarm, move(alarm, now), by) for alarm in chosen]
+            chosen = {alarm.alarm_id: alarm for alarm in (_existing(db, each) for each in by.alarm_ids)}
+            return [alarming.change(db, alarm, move(alarm, now), by) for alarm in chosen.values()]
 
         return reply({"alarms": await agent.journal.write(move_all)})
 
@@ -106,4 +108,8 @@ def routes(agent: Agent) -> list[Route]:
 
 
 def _existing(db: Database, alarm_id: str) -> Alarm:
-    return existing(alarms.get(db, alarm_id), f"alarm {alarm_id[:MAX_QUOTED]!r}")
+    """By its id, or by enough of the start of it."""
+    found = alarms.starting(db, alarm_id.lower()) if len(alarm_id) >= SHORTEST_ID else []
+    if len(found) > 1:
+        raise InputError(f"several alarms' ids start with {alarm_id}: give all of it, as `--json` prints it")
+    return existing(next(iter(found), None), f"alarm {alarm_id[:MAX_QUOTED]!r}")

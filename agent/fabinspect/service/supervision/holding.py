@@ -8,7 +8,7 @@ from fabinspect.errors import InputError
 from fabinspect.protocol.topics import Topic
 from fabinspect.quality.audit import Signature
 from fabinspect.quality.holds import Hold
-from fabinspect.store import audit, holds, outbox, results
+from fabinspect.store import audit, holds, lots, outbox, results
 from fabinspect.store.database import Database
 
 
@@ -24,7 +24,8 @@ def release(db: Database, lot: str, tool: str | None, by: Signature, now: dateti
     """Every tool's hold on the lot, unless one is named."""
     released = [hold.released(by, now) for hold in holds.standing(db, tool, lot)]
     if not released:
-        raise InputError(f"the lot {lot!r} is not on hold" + (f" at {tool}" if tool else ""))
+        hint = lots.with_lost_zeros(db, lot)
+        raise InputError(f"the lot {lot!r} is not on hold" + (f" at {tool}" if tool else "") + hint)
     for hold in released:
         _commit(db, hold, by, now)
         results.unpin(db, hold.hold_id)

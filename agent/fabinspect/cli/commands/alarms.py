@@ -1,11 +1,12 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fabinspect.cli import calling, filters, listing, shell
 
 COLUMNS = ("alarm_id", "state", "severity", "tool", "lot", "wafer", "count", "reason")
+ID_SHOWN = 10  # characters
 
 Ids = Annotated[list[str], typer.Argument(metavar="ALARM_ID...", help="As `alarms list` prints them.")]
 
@@ -23,7 +24,8 @@ def list_alarms(
 ) -> None:
     """List alarms, the most urgent first."""
     found = calling.api_of(config).get("/api/alarms", state=state, tool=tool, lot=lot, limit=limit)
-    listing.show(found["alarms"], COLUMNS, as_json, if_none="No alarms match.")
+    shown = found["alarms"] if as_json else _abridged(found["alarms"])
+    listing.show(shown, COLUMNS, as_json, if_none="No alarms match.")
     listing.say_if_cut_short(len(found["alarms"]), found["count"])
 
 
@@ -59,4 +61,8 @@ def clear(config: shell.Config, ids: Ids, why: listing.Why, who: listing.Who = N
 
 def _act(config: Path, action: str, ids: list[str], who: str | None, why: str, **more: object) -> None:
     request = {"alarm_ids": ids, **calling.signed(who, why), **more}
-    listing.show(calling.api_of(config).post(f"/api/alarms/{action}", request)["alarms"], COLUMNS)
+    listing.show(_abridged(calling.api_of(config).post(f"/api/alarms/{action}", request)["alarms"]), COLUMNS)
+
+
+def _abridged(alarms: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [alarm | {"alarm_id": alarm["alarm_id"][:ID_SHOWN]} for alarm in alarms]

@@ -1,0 +1,1 @@
+"""A module a command. Each imports what it needs only when it runs, to keep `--help` quick."""
