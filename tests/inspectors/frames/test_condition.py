@@ -28,6 +28,13 @@ def test_the_templates_follow_the_focus(defocus_nm):
 
 
 @pytest.mark.parametrize(
+    ("defocus_nm", "verdict"), [(120, "pass"), (250, "pass"), (400, "review"), (800, "review")]
+)
+def test_a_clean_scan_passes_only_within_the_depth_of_focus(defocus_nm, verdict):
+    assert inspect(scan(defocus_nm=defocus_nm, frames=8)).verdict == verdict
+
+
+@pytest.mark.parametrize(
     ("fault", "words"),
     [
         ({"defocus_nm": 0}, "focus"),  # which hides perpendicular bridges

@@ -18,6 +18,7 @@ LEAST_PERIOD_PX, MOST_PERIOD_PX = 2.9, 110  # a coarser frame cannot be shifted 
 class Bridges(Widths):
     must_see_nm: float | None = Field(None, gt=0)  # by default twice what a typical scan is sure of
     least_signal_kept: float = Field(0.8, ge=0, lt=1)  # of a sound tool's, or of the user's typical scan's
+    max_focus_error_nm: float | None = Field(None, gt=0)  # by default the depth of focus
 
 
 class Effort(Strict):

@@ -18,7 +18,7 @@ class Stepping(Strict):
 class Camera(Strict):
     black_level: float | None = Field(None, ge=-1e9, le=1e9)  # counts with no light
     # The most that a sound tool's resolved image changes between frames, rms, over its mean.
-    noise: float = Field(0.007, gt=0, le=1)
+    noise: float = Field(0.006, gt=0, le=1)
 
 
 class Tool(Strict):
@@ -39,7 +39,8 @@ class MatchedScan(Strict):
     tool: Tool
     widths: Widths
     must_see_nm: float  # a scan too noisy to be certain of a parallel bridge this wide is not passed
-    least_signal_kept: float = 0.8  # nor one that keeps less of a sound tool's signal to noise
+    least_signal_kept: float = 0  # nor one that keeps less of a sound tool's signal to noise
+    max_focus_error_nm: float | None = None  # nor one further from the recipe's defocus
 
 
 class Library(Strict):

@@ -37,7 +37,7 @@ def build_scan(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
     graphs["namer"] = namer.train(recipe, by_recipe, naming_rng)
 
     def probe(camera: Tool) -> ScanInspector:
-        detector = MatchedScan(tool=camera, widths=widths, must_see_nm=UNLIMITED_NM, least_signal_kept=0)
+        detector = MatchedScan(tool=camera, widths=widths, must_see_nm=UNLIMITED_NM)
         gauge = Gauge(camera, by_recipe.bank, templates)
         return ScanInspector(noise.probing(detector), detector, gauge, graphs["namer"].network())
 
@@ -48,16 +48,24 @@ def build_scan(recipe: FramesRecipe, samples: Sequence[Sample]) -> Draft:
         tool.optics.binning,
     )
     tail, source = fit_tail(noises, limits, GAUSSIAN), "simulated clean scans"
-    least_kept = recipe.bridges.least_signal_kept
+    least_kept, focus_nm = recipe.bridges.least_signal_kept, tool.optics.depth_nm
     if samples:
         prior = Prior(tail, GAUSSIAN.peaks, LEAST_MEASURED_PEAKS)
         tail, noises, remarks = calibrate(probe(tool), tool, samples, limits, prior)
         notes, source = [*notes, *remarks], f"{len(noises)} of the user's scans"
         least_kept *= median(each.findings["signal_kept"] for each in noises)
+        usual_nm = [nm for each in noises if (nm := each.findings["defocus_nm"]) is not None]
+        focus_nm += abs(median(usual_nm) - tool.optics.defocus_nm) if usual_nm else 0
     sigma_nm = median(each.findings["sensitivity_nm"] / each.findings["certain_score"] for each in noises)
     sure_nm = sigma_nm * tail.certain(limits, 1)
     must_see_nm = recipe.bridges.must_see_nm or HEADROOM * max(sure_nm, widths.median_nm)
-    detector = MatchedScan(tool=tool, widths=widths, must_see_nm=must_see_nm, least_signal_kept=least_kept)
+    detector = MatchedScan(
+        tool=tool,
+        widths=widths,
+        must_see_nm=must_see_nm,
+        least_signal_kept=least_kept,
+        max_focus_error_nm=recipe.bridges.max_focus_error_nm or focus_nm,
+    )
     settings = Settings(limits=limits, tail=tail, detector=detector)
     text = card.describe_scan(settings, tool, source, sure_nm)
     return Draft(settings, graphs, text, {"templates": templates}, notes + likeness_note(templates))

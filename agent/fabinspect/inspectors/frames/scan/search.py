@@ -1,7 +1,6 @@
 """The default search of a scan: look at the window every few frames, and settle what has left the view."""
 
 from dataclasses import dataclass, replace
-from operator import attrgetter
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from fabinspect.bundle.network import Network
 from fabinspect.inspection import Inspection, Step
 from fabinspect.inspectors.frames.defects import MAX_CROPS, Defect, strongest
 from fabinspect.inspectors.frames.reading import Frame
+from fabinspect.inspectors.frames.scan.chains import SAME_CELLS, join
 from fabinspect.inspectors.frames.scan.condition import Condition, Gauge
 from fabinspect.inspectors.frames.scan.dialogue import converse
 from fabinspect.inspectors.frames.scan.matching import Match
@@ -20,8 +20,6 @@ from fabinspect.inspectors.frames.verdict import UNCALIBRATED, Haul
 
 # An early alarm must still be certain when the scan ends, so it is held to a far larger area.
 EARLY_AREA_PX = 1e9
-SAME_CELLS = 3  # peaks this close are one, which two looks may both have seen
-LINK_CELLS = {"particle": 8, "seam": 40}  # peaks of these classes chain into one defect
 
 
 @dataclass(frozen=True)
@@ -61,27 +59,45 @@ class _RollingSearch:
         if self.window.is_fresh:
             self._look()
         self._settle(self._match.mosaic.left + len(self._match.mosaic.views))
-        detector, worst = self._model.detector, self._worst
+        worst = self._worst
         assert worst
         sure_nm = self._sigma_nm * self._model.settings.certain_score(self._area_px)
-        caveat, is_sound = None, worst.signal_kept >= detector.least_signal_kept
-        if not is_sound:
-            caveat = f"the scan keeps only {worst.signal_kept:.0%} of a bridge's signal: {worst.fault}"
-        elif sure_nm > detector.must_see_nm:
-            caveat = (
-                f"the scan is too noisy: it is sure only of bridges over {sure_nm:.0f} nm, "
-                f"and must see {detector.must_see_nm:.0f} nm"
-            )
-        findings = {
-            "sensitivity_nm": round(sure_nm, 1),
-            "signal_kept": round(worst.signal_kept, 3),
-            "defocus_nm": worst.defocus_nm,
-        }
-        misfit = sure_nm / detector.must_see_nm
-        evidence = self._overview.evidence(self._optics.binning)
         return Haul(
-            self._known(), self._area_px, self._optics.pixel_nm, evidence, findings, caveat, misfit, is_sound
+            self._known(),
+            self._area_px,
+            self._optics.pixel_nm,
+            self._overview.evidence(self._optics.binning),
+            {
+                "sensitivity_nm": round(sure_nm, 1),
+                "signal_kept": round(worst.signal_kept, 3),
+                "defocus_nm": worst.defocus_nm,
+            },
+            self._shortfall(worst, sure_nm),
+            misfit=sure_nm / self._model.detector.must_see_nm,
+            is_calibrated=self._keeps_signal(worst),
         )
+
+    def _shortfall(self, condition: Condition, sure_nm: float) -> str | None:
+        if not self._keeps_signal(condition):
+            return f"the scan keeps only {condition.signal_kept:.0%} of a bridge's signal: {condition.fault}"
+        if not self._is_in_focus(condition):
+            return (
+                f"the scan is out of focus, at about {condition.defocus_nm} nm where the recipe has "
+                f"{self._optics.defocus_nm:g}"
+            )
+        if sure_nm > (must_see_nm := self._model.detector.must_see_nm):
+            return (
+                f"the scan is too noisy: it is sure only of bridges over {sure_nm:.0f} nm, "
+                f"and must see {must_see_nm:.0f} nm"
+            )
+        return None
+
+    def _keeps_signal(self, condition: Condition) -> bool:
+        return condition.signal_kept >= self._model.detector.least_signal_kept
+
+    def _is_in_focus(self, condition: Condition) -> bool:
+        most_nm, defocus_nm = self._model.detector.max_focus_error_nm, condition.defocus_nm
+        return most_nm is None or defocus_nm is None or abs(defocus_nm - self._optics.defocus_nm) <= most_nm
 
     @property
     def _area_px(self) -> int:
@@ -108,13 +124,17 @@ class _RollingSearch:
         left = match.mosaic.left
         self._overview.append(match.wafer[:, self._settled_cells - left : cells - left])
         self._sigma_nm = max(self._sigma_nm, float(match.sigma_nm[:, 0].min()))
-        self._worst = min(self._worst or match.condition, match.condition, key=attrgetter("signal_kept"))
+        self._worst = min(
+            self._worst or match.condition,
+            match.condition,
+            key=lambda each: (self._keeps_signal(each), self._is_in_focus(each), each.signal_kept),
+        )
         self._settled_cells = cells
 
     def _report(self) -> None:
         settings = self._model.settings
         threshold = settings.certain_score(max(EARLY_AREA_PX, 100 * self._area_px))
-        if self._match.condition.signal_kept < self._model.detector.least_signal_kept:
+        if not self._keeps_signal(self._match.condition):
             threshold *= UNCALIBRATED
         certain = [defect for defect in self._known() if defect.score >= threshold][:MAX_CROPS]
         self._alarming = self._alarming or next(iter(certain), None)
@@ -136,25 +156,4 @@ class _RollingSearch:
                 later = defects.pop(int(np.argmin(distances)))
                 alarming = replace(later, score=max(later.score, alarming.score))
             defects.append(alarming)
-        return _joined(sorted(defects, key=lambda defect: -defect.score), binning)
-
-
-def _joined(defects: list[Defect], binning: int) -> list[Defect]:
-    """The strongest of each chain of peaks, from peaks in order of score."""
-    places = np.array([complex(defect.x_px, defect.y_px) for defect in defects]) / binning
-    classes = np.array([defect.class_ for defect in defects])
-    free, joined = np.full(len(defects), True), []
-    for first, defect in enumerate(defects):
-        if not free[first]:
-            continue
-        reach = np.where(classes == defect.class_, LINK_CELLS.get(defect.class_, SAME_CELLS), SAME_CELLS)
-        chain, free[first] = [first], False
-        for link in chain:
-            linked = np.flatnonzero(free & (abs(places - places[link]) < reach))
-            free[linked] = False
-            chain.extend(linked)
-        if defect.class_ == "seam":
-            extent = np.hypot(np.ptp(places[chain].real), np.ptp(places[chain].imag))
-            defect = replace(defect, details={"length_px": extent * binning})
-        joined.append(defect)
-    return joined
+        return join(sorted(defects, key=lambda defect: -defect.score), binning)
