@@ -2,18 +2,26 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+WRITE_BYTES = 2**17  # a larger write takes huge pages, which cost a virtual machine six times as much
 
 
 def write_durably(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        with (folder / name).open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+        write_synced(folder / name, [content])
     sync_folder(folder)
+
+
+def write_synced(path: Path, chunks: Iterable[bytes]) -> None:
+    """Its name lasts only once its folder is synced too."""
+    with path.open("wb", WRITE_BYTES) as file:
+        for chunk in map(memoryview, chunks):
+            file.writelines(chunk[at : at + WRITE_BYTES] for at in range(0, len(chunk), WRITE_BYTES))
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,6 +1,5 @@
 """One measurement as files in a spool: writing them, and playing them back."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import msgpack
 from pydantic import ConfigDict
 
 from fabinspect.client.upload import data_of
+from fabinspect.durable import write_synced
 from fabinspect.errors import InputError
 from fabinspect.inspection import Playback, Reading
 from fabinspect.protocol.codec import MAX_READING_BYTES, to_msgpack
@@ -51,13 +51,12 @@ class Packing:
         self.is_kept = False
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        with (self.folder / name).open("wb") as file:
-            for chunk in chunks:
-                self.size += len(chunk)
-                self._check_room(self.size)
-                file.write(chunk)
-            file.flush()
-            os.fsync(file.fileno())
+        write_synced(self.folder / name, map(self._counted, chunks))
+
+    def _counted(self, chunk: bytes) -> bytes:
+        self.size += len(chunk)
+        self._check_room(self.size)
+        return chunk
 
     def write_readings(self, readings: Iterable[Reading]) -> None:
         self.write(READINGS_FILE, map(_pack, readings))

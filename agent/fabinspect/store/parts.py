@@ -1,13 +1,12 @@
 """Raw inputs: each message as it came, in the journal or in a file."""
 
 import hashlib
-import os
 from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fabinspect.durable import sync_folder
+from fabinspect.durable import sync_folder, write_synced
 from fabinspect.errors import InputError
 from fabinspect.inspection import Reading
 from fabinspect.protocol.codec import Assembler, Codec, decode
@@ -15,7 +14,6 @@ from fabinspect.store.database import Database
 
 RAW_FOLDER = "raw"
 INLINE_BYTES = 256 * 1024  # above this a file is cheaper, since SQLite writes everything twice
-WRITE_BYTES = 2**17  # a larger write takes huge pages, which cost a virtual machine six times as much
 
 
 class Part(NamedTuple):
@@ -48,14 +46,10 @@ def write_files(state_dir: Path, parts: Collection[Part], passed: Container[str]
     folder.mkdir(exist_ok=True)
     for group in groups:
         name, start = _name(group), 0
-        with (folder / name).open("wb", WRITE_BYTES) as file:
-            for part in group:
-                places[part.id, part.number] = name, start
-                start += part.size
-                payload = memoryview(part.payload or b"")
-                file.writelines(payload[at : at + WRITE_BYTES] for at in range(0, len(payload), WRITE_BYTES))
-            file.flush()
-            os.fsync(file.fileno())
+        write_synced(folder / name, (part.payload or b"" for part in group))
+        for part in group:
+            places[part.id, part.number] = name, start
+            start += part.size
     if groups:
         sync_folder(folder)
     return places
