@@ -37,7 +37,7 @@ def score(cases: Sequence[tuple[Sequence[MarkedDefect], Outcome]], reach: float)
         "width_rmse_nm": _width_rmse_nm(pairs),
         "confusion": _confusion(pairs),
     }
-    return Assessment(figures, errors, "missed_and_false_defects", [bool(labels) for labels, _ in cases])
+    return Assessment(figures, errors, "missed_or_false_defects", [bool(labels) for labels, _ in cases])
 
 
 def _width_rmse_nm(pairs: Sequence[tuple[MarkedDefect, Finding | None]]) -> float | None:
