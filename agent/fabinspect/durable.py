@@ -18,8 +18,9 @@ def write_durably(folder: Path, files: Mapping[str, bytes]) -> None:
 def write_synced(path: Path, chunks: Iterable[bytes]) -> None:
     """Its name lasts only once its folder is synced too."""
     with path.open("wb", WRITE_BYTES) as file:
-        for chunk in map(memoryview, chunks):
-            file.writelines(chunk[at : at + WRITE_BYTES] for at in range(0, len(chunk), WRITE_BYTES))
+        for chunk in chunks:
+            view = memoryview(chunk)
+            file.writelines(view[at : at + WRITE_BYTES] for at in range(0, len(view), WRITE_BYTES))
         file.flush()
         os.fsync(file.fileno())
 
