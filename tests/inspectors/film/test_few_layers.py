@@ -208,6 +208,25 @@ def test_a_denser_oxide_is_no_extra_layer_and_sigma_covers_its_error(oxide, oxid
     assert 1.5 < abs(outcome.findings["thickness_nm"][0] - 100) < 1.5 * outcome.findings["sigma_nm"][0]
 
 
+@pytest.mark.parametrize("cauchy_b", [0, 0.007])
+def test_an_oxide_of_another_dispersion_is_no_extra_layer(oxide, tmp_path, rng, cauchy_b):
+    constants = f"[materials]\nglass = {{ cauchy = [{1.46 - 2.5 * cauchy_b}, {cauchy_b}] }}"
+    other = design_of(write_recipe(tmp_path, [("glass", 0, 500)], bottom=constants))
+    for thickness_nm in (94, 100, 106):
+        assert score(oxide, measured(other, [thickness_nm], rng)).verdict is Verdict.PASS
+
+
+@pytest.mark.parametrize("file", ["ots_sio2_1mm_02262007.dat", "bare_si_12222006.dat"])
+@pytest.mark.parametrize("range_nm", [(300, 600), (400, 800), (380, 1000)])
+def test_part_of_a_real_oxides_spectrum_shows_no_extra_layer(oxide, data, file, range_nm):
+    whole = next(oxide.kind.play(data / "film/measured" / file, oxide.bundle, {}))
+    in_range = whole.wavelength_nm == whole.wavelength_nm.clip(*range_nm)
+    for angle_deg in np.unique(whole.angle_deg):
+        rows = in_range & (whole.angle_deg == angle_deg)
+        part = {name: getattr(whole, name)[rows] for name in ("wavelength_nm", "psi_deg", "delta_deg")}
+        assert score(oxide, Spectrum(angle_deg=angle_deg, **part)).cause == "thickness"
+
+
 def test_a_misfit_names_the_slips_that_could_cause_it(oxide, oxide_design, rng):
     spectrum = as_angles(measured(oxide_design, [100], rng))
     in_radians = {name: np.radians(getattr(spectrum, name)) for name in ("psi_deg", "delta_deg")}

@@ -18,16 +18,18 @@ from fabinspect.inspectors.film.light.stack import Stack
 CONTRAST = 0.55  # in n, over the layer beside it: that of nitride on oxide
 SIGMA_NM = 5.0
 CONSTANTS = 5.0  # times their usual uncertainty, so that a wrong index is not taken for a layer
+CAUCHY_NM = 400  # at which a film's dispersion is as uncertain as the level of its index
 STEPS, TOLERANCE = 4, 0.5
 BETTER = 2 / 3  # of the residual, at most, for the rival to count
-# Real thermal oxides read as up to 0.25 nm on top and 1.75 nm below, where they meet the silicon.
-LEAST_NM = {"on top": 0.5, "on the substrate": 2.5}
+# Over part of their spectrum, real thermal oxides read as up to 0.55 nm on top and 3.1 nm at the silicon.
+LEAST_NM = {"on top": 0.6, "on the substrate": 3.5}
 LEAST_SIGMAS = 3
 
 
 class Rival:
     def __init__(self, stack: Stack, grid: Grid, prior: Prior) -> None:
         layers = len(stack.unknown)
+        stack = _with_dispersion(stack, len(prior.mean) - layers)
         materials, count = stack.materials, len(stack.index)
         sandwiched = replace(
             stack,
@@ -58,3 +60,13 @@ class Rival:
                     f"the spectrum shows a layer {where} that the recipe does not list, like {nm:.1f} nm "
                     f"with an index {CONTRAST} above the film's. Is it another stack?"
                 )
+
+
+def _with_dispersion(stack: Stack, fitted_terms: int) -> Stack:
+    """Each held film may also differ in Cauchy's second term, which would look much like a layer."""
+    held = fitted_terms + np.flatnonzero(stack.term_materials[fitted_terms:] != stack.materials[-1])
+    return replace(
+        stack,
+        terms=np.vstack([stack.terms, stack.terms[held] * (CAUCHY_NM / stack.table_nm) ** 2]),
+        term_materials=np.r_[stack.term_materials, stack.term_materials[held]],
+    )
