@@ -75,6 +75,19 @@ def test_ordinary_drawing_has_no_slivers(shapes, degrees):
     assert not slivers(placed_once([LINE, *shapes], db.DCplxTrans(1.1, degrees, False, 0.0033, 0), 0.1))
 
 
+@pytest.mark.parametrize("dbu_nm", [1, 0.1])
+@pytest.mark.parametrize("degrees", [9, 30, 45, 73])
+def test_flattening_at_a_slant_leaves_no_crack_and_closes_no_gap(degrees, dbu_nm):
+    def flattened(gap_um):
+        teeth = [db.DBox(x, 0.06 + gap_um, x + 0.06, 0.4) for x in (0.05, 0.2, 0.35)]
+        layout = placed_once([LINE, *teeth], db.DCplxTrans(1, degrees, False, 0, 0), dbu_nm)
+        layout.top_cell().flatten(True)
+        return inspect(saved(layout)).verdict
+
+    assert flattened(0) == Verdict.PASS
+    assert flattened(2 * dbu_nm / 1000) in (Verdict.REVIEW, Verdict.FAIL)
+
+
 def test_a_sliver_is_named_marked_and_drawn():
     outcome = inspect(flat([(0, 0, 500, 60), (500.01, 0, 900, 60)], dbu_nm=0.01))
     assert (outcome.verdict, outcome.cause) == (Verdict.REVIEW, "sliver")

@@ -18,7 +18,13 @@ from fabinspect.inspectors.layout.geometry.layout_file import (
 )
 from fabinspect.inspectors.layout.geometry.placements import checked_angles
 from fabinspect.inspectors.layout.geometry.shape_count import expanded_count
-from fabinspect.inspectors.layout.geometry.slivers import hairlines, narrow_places, specks, without_cracks
+from fabinspect.inspectors.layout.geometry.slivers import (
+    crack_width,
+    hairlines,
+    narrow_places,
+    specks,
+    without_cracks,
+)
 
 FINE_UNIT_NM = 0.01  # of the grid to which turned and cut shapes snap
 LEAST_SCALE = 10  # from the file's grid to that one, so that no drawn gap is mistaken for a crack
@@ -51,8 +57,9 @@ class Layer:
         self._to_fine = db.ICplxTrans(scale) * db.ICplxTrans(db.Vector(-centre.x, -centre.y))
         self._unit_nm = self._dbu_nm / scale
         self._origin_nm = np.array([centre.x, centre.y] * 2) * self._dbu_nm
-        # Shapes that abut in a cell part by a crack when it is placed at a slant and they snap.
-        self._has_cracks = scale >= LEAST_SCALE and any(angle % 90 for angle in angles)
+        # Shapes that abut along a slant part by a crack when they snap, to the file's grid or to this one.
+        self._crack_width = crack_width(scale, self._unit_nm) if scale >= LEAST_SCALE else 0
+        self._is_upright = not any(angle % 90 for angle in angles)
 
     def is_empty(self, window: Box) -> bool:
         return self._cell.begin_shapes_rec_touching(self._index, self._box(window)).at_end()
@@ -65,8 +72,8 @@ class Layer:
         box = self._box(window)
         shapes = db.Region(self._cell.begin_shapes_rec_touching(self._index, box), self._to_fine)
         drawn = merged = (shapes & db.Region(self._to_fine * box)).merged()
-        if self._has_cracks:
-            drawn = merged = without_cracks(drawn)
+        if self._crack_width:
+            drawn = merged = without_cracks(drawn, self._crack_width, only_slanted=self._is_upright)
         if inverted:
             merged = db.Region(self._to_fine * (box & self._bounds)) - drawn
         edges = np.round(edges_of(merged, self._unit_nm) + self._origin_nm, 6)

@@ -9,6 +9,7 @@ SPECK_NM = 8  # two pixels, under which a dot or a pinhole is faint
 MARGIN_NM = 0.5
 FACING_DEG = 83  # under a right angle however it snaps; a point too sharp to face a wall is a sliver itself
 CRACK_UNITS = 2  # what snapping may leave between shapes that abut
+MAX_CRACK_NM = 1  # however coarse the file's grid is
 BURR_NM = 0.05  # edges shorter than this are left by filling cracks
 MAX_SORTED = 200_000  # narrow places in one block, past which they are not told apart
 
@@ -51,8 +52,15 @@ def hairlines(shapes: db.Region, drawn: db.Region) -> db.Region:
     return hairs if hairs.is_empty() else hairs - drawn.sized(CRACK_UNITS)
 
 
-def without_cracks(merged: db.Region) -> db.Region:
-    cracks = _edges(merged).space_check(CRACK_UNITS, ignore_angle=FACING_DEG)
+def crack_width(file_unit: int, unit_nm: float) -> int:
+    """Nothing is drawn finer than the file's unit. Slanted edges that come closer were meant to meet."""
+    return max(min(file_unit - CRACK_UNITS, round(MAX_CRACK_NM / unit_nm)), CRACK_UNITS)
+
+
+def without_cracks(merged: db.Region, width: int, *, only_slanted: bool) -> db.Region:
+    edges = _edges(merged).with_angle(db.Edges.OrthoEdges, True) if only_slanted else _edges(merged)
+    edges.merged_semantics = False
+    cracks = edges.space_check(width, ignore_angle=FACING_DEG)
     return merged if cracks.is_empty() else (merged + cracks.polygons(1)).merged()
 
 
