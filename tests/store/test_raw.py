@@ -43,6 +43,19 @@ def test_a_backlog_shares_a_file_that_goes_with_its_last_part(line):
     assert stored("F") == payloads["F"]
 
 
+def test_what_a_person_keeps_in_the_state_folder_is_never_deleted(line):
+    state_dir, left_by_a_crash = line.config.state_dir, sha256().hexdigest()
+    own_bundle = toy_bundle(state_dir / "models/mine")
+    (state_dir / "raw").mkdir()
+    for name in ("wafer-7.csv", left_by_a_crash):
+        (state_dir / "raw" / name).touch()
+
+    bundles.prune(line.db, state_dir, time.time() + 2 * DAY_S)
+
+    assert own_bundle.exists()
+    assert retention.orphans(line.db, state_dir) == [left_by_a_crash]
+
+
 def test_only_bundles_that_nothing_needs_are_deleted(line, tmp_path):
     def left(days_on):
         bundles.prune(line.db, state_dir, time.time() + days_on * DAY_S)

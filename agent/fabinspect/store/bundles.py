@@ -8,7 +8,7 @@ from pathlib import Path
 from fabinspect.bundle import Bundle
 from fabinspect.durable import sync_folder, write_durably
 from fabinspect.store import lineups
-from fabinspect.store.database import Database
+from fabinspect.store.database import HASH_NAME, Database
 
 MODELS_FOLDER = "models"
 GRACE_S = 86_400  # a bundle is copied here before the journal names it, and outlasts its last use a while
@@ -36,7 +36,8 @@ def keep(state_dir: Path, bundle: Bundle) -> Path:
 def prune(db: Database, state_dir: Path, now: float) -> None:
     """Delete those that no tool has or can roll back to, and that no open scan or stored result names."""
     before = now - GRACE_S
-    unused = {kept.name for kept in (state_dir / MODELS_FOLDER).glob("*") if kept.stat().st_mtime < before}
+    copies = (state_dir / MODELS_FOLDER).glob(HASH_NAME)
+    unused = {kept.name for kept in copies if kept.stat().st_mtime < before}
     unused -= lineups.named_since(db, before)
     for table in ("scans", "results"):  # in the order in which a measurement goes through them
         if unused:

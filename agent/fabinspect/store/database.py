@@ -8,6 +8,7 @@ from pathlib import Path
 from fabinspect.errors import InputError
 
 JOURNAL_FILE = "journal.sqlite"
+HASH_NAME = "[0-9a-f]" * 64  # a glob for what we may delete: a state folder can hold a person's files too
 SCHEMA = Path(__file__).parent / "schema"  # folder N takes the journal from version N - 1 to N
 BUSY_TIMEOUT_S = 30
 PAGE_BYTES = 16_384  # a spectrum fills several pages, and each costs a system call or two

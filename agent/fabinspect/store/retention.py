@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from fabinspect.store import parts
-from fabinspect.store.database import Database
+from fabinspect.store.database import HASH_NAME, Database
 from fabinspect.store.parts import RAW_FOLDER
 from fabinspect.strict import Strict
 
@@ -43,7 +43,7 @@ def delete_files(state_dir: Path, names: list[str]) -> None:
 def orphans(db: Database, state_dir: Path) -> list[str]:
     """Files that a crash left with no row. Ask before any lane runs, since a file precedes its row."""
     known = parts.files(db)
-    return [file.name for file in (state_dir / RAW_FOLDER).glob("*") if file.name not in known]
+    return [file.name for file in (state_dir / RAW_FOLDER).glob(HASH_NAME) if file.name not in known]
 
 
 def raw_bytes(db: Database) -> int:
