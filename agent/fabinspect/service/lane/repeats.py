@@ -52,7 +52,7 @@ def is_repeat(stored: Part | None, part: Part, message: Message) -> bool:
     try:  # the same data may come in another key order, or another encoding
         before, now = _content(decode(stored.payload, stored.codec)), _content(message)
         return before.keys() == now.keys() and all(np.array_equal(before[key], now[key]) for key in now)
-    except (InputError, ValueError, TypeError):
+    except (InputError, ValueError, TypeError, RecursionError):
         return False
 
 
