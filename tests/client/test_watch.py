@@ -126,6 +126,20 @@ def test_a_result_does_not_stand_for_a_file_that_changes_and_then_goes(watch, mo
     assert "does not count" in reason
 
 
+def test_a_piece_is_withdrawn_though_the_whole_file_is_first_seen_under_another_name(watch):
+    watch.restart(only=["*.csv"])
+    add(watch.root / "f.csv", "a", at_s=100)
+    assert watch.sent() == [("f.csv", "a")]
+    add(watch.root / "f.csv", "b", at_s=108)
+    (watch.root / "f.csv").rename(watch.root / "f.done")
+
+    [(name, reason)] = watch.sent()
+    assert name == "f.csv"
+    assert "does not count" in reason
+    watch.restart(only=["*.csv"])
+    assert not watch.sent()
+
+
 def test_pages_added_to_a_tiff_withdraw_its_result_and_a_longer_scan_in_its_place_does_not(watch):
     file, pages = watch.root / "scan.tif", np.random.default_rng(0).integers(0, 255, (12, 40, 40), "u1")
 

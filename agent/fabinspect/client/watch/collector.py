@@ -42,8 +42,9 @@ class Collector:
                 self._settling.end(path)
             elif now and now != before:
                 sent = self._sent(path)
-                if sent and sent.was_a_piece_of(Path(path), now):
-                    self._learn_of_growth(path, sent.version, now)
+                name, piece = (path, sent) if sent else self._sent_before_renaming(now)
+                if piece and piece.was_a_piece_of(Path(path), now):
+                    self._learn_of_growth(name, piece.version, now)
                 if not (sent and sent.version == now):
                     waiting[path] = now
             elif now and path in self._settling.open:  # its writer may just have closed it
@@ -71,6 +72,12 @@ class Collector:
     def _sent(self, path: str) -> Taken | None:
         with self._spool.transaction() as db:
             return taken.at(db, path)
+
+    def _sent_before_renaming(self, now: Version) -> tuple[str, Taken | None]:
+        """Inodes are used again, so only content can confirm it, and an empty file has none."""
+        with self._spool.transaction() as db:
+            path, sent = taken.last_with_inode(db, now.inode)
+        return path, sent if sent and sent.version.size else None
 
     def _learn_of_growth(self, path: str, piece: Version, now: Version) -> None:
         pause_s = max(0, now.modified_ns - piece.modified_ns) / 1e9

@@ -56,6 +56,13 @@ def at(db: Connection, path: str) -> Taken | None:
     return Taken(Version(*json.loads(row[0])), *row[1:]) if row else None
 
 
+def last_with_inode(db: Connection, inode: int) -> tuple[str, Taken | None]:
+    """The path under which a file may have been taken before it was renamed, and what it then was."""
+    query = "SELECT path FROM taken WHERE identity > ? AND identity < ? ORDER BY identity DESC LIMIT 1"
+    row = db.execute(query, (f"{inode} ", f"{inode}!")).fetchone()  # "!" follows the space
+    return (path := os.fsdecode(row[0]), at(db, path)) if row else ("", None)
+
+
 def has(db: Connection, file: Taken) -> bool:
     """Under any name."""
     return bool(db.execute("SELECT 1 FROM taken WHERE identity = ?", (file.identity,)).fetchone())
