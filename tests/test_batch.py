@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +32,14 @@ def test_workers_give_the_same_outcomes_in_the_same_order(tasks):
 
     assert shared == alone
     assert [verdict for verdict, *_ in shared] == ["pass", "fail"] * 3 + ["invalid"]
+
+
+def test_a_pipe_from_the_shell_is_read_by_the_process_that_has_it(tasks):
+    with subprocess.Popen(["cat", tasks[0].file], stdout=subprocess.PIPE) as cat:
+        piped = Task(Path(f"/dev/fd/{cat.stdout.fileno()}"), {})
+        *_, (outcome, _) = inspect_each(Model("oxide-on-si"), [*tasks, piped], jobs=2)
+
+    assert outcome.verdict == "pass"
 
 
 def test_no_result_comes_from_a_bundle_that_replaced_the_loaded_one(tasks, tmp_path):

@@ -13,6 +13,7 @@ from fabinspect.inspection import Outcome, Step
 from fabinspect.offline import Model
 
 WORTH_WORKERS_S = 4  # of work left; a worker takes about a second to start
+OWN_FILES = ("/dev/fd/", "/dev/stdin", "/proc/self/")  # as from a shell's <(...): a worker has others there
 
 
 class Task(NamedTuple):
@@ -33,7 +34,8 @@ def inspect_each(
     on_step: Callable[[Step], None] = lambda step: None,
 ) -> Iterator[Timed]:
     """An isolated kind spreads each inspection over the cores itself, so its files take turns."""
-    can_spread = not model.kind.isolated and (jobs or os.cpu_count()) != 1
+    is_piped = any(str(task.file).startswith(OWN_FILES) for task in tasks)
+    can_spread = not (model.kind.isolated or is_piped) and (jobs or os.cpu_count()) != 1
     spent_s = 0.0
     for done, task in enumerate(tasks):
         left = len(tasks) - done

@@ -121,13 +121,15 @@ def test_send_says_when_nobody_answers_and_when_a_file_is_missing(new_agent, toy
     (tmp_path / "ones").write_text("1 1")
 
     unowned = fabinspect("send", elsewhere.config, "other", tmp_path / "ones", "--timeout", 1)
-    missing = fabinspect("send", elsewhere.config, "t", tmp_path / "gone", tmp_path / "ones", "--json")
+    files = [tmp_path / name for name in ("gone", "x" * 300, "ones")]
+    missing = fabinspect("send", elsewhere.config, "t", *files, "--json")
 
     assert (unowned.returncode, unowned.stdout) == (2, "")
     assert "nobody answered for the tool other" in unowned.stderr
-    gone, ones = map(json.loads, missing.stdout.splitlines())
+    gone, unnamable, ones = map(json.loads, missing.stdout.splitlines())
     assert (missing.returncode, gone["verdict"], ones["verdict"]) == (2, "invalid", "pass")
     assert "No such file" in gone["reason"]
+    assert "name too long" in unnamable["reason"]
 
 
 def test_the_status_is_retained_and_follows_a_stop_and_a_crash(new_agent, broker, bystander, toy):

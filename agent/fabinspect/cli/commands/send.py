@@ -32,6 +32,7 @@ def send(
     Ends with 0 if all pass, 1 if any is fail, review or incomplete, and 2 if any is invalid or
     nobody answers.
     """
+    import stat
     import uuid
     from datetime import UTC, datetime
 
@@ -65,9 +66,13 @@ def send(
 
     def unsent(file: Path, details: Details) -> Result | None:
         """A slip of the keyboard is no cause for an alarm on the line."""
-        if file.exists() and not file.is_dir():
-            return None
-        outcome = Outcome.invalid(f"{file}: No such file, so nothing was sent")
+        try:
+            if not stat.S_ISDIR(file.stat().st_mode):
+                return None
+            problem: str | None = "Is a directory"
+        except OSError as error:
+            problem = error.strerror
+        outcome = Outcome.invalid(f"{file}: {problem}, so nothing was sent")
         return Result.of(outcome, stamp(details), tool, player.bundle, datetime.now(UTC))
 
     async def send_all() -> None:
