@@ -49,7 +49,8 @@ class Tally(NamedTuple):
 def pooled(tallies: Sequence[Tally]) -> Tally:
     """All their values as one (Chan, Golub and LeVeque 1983), with the limits of the last."""
     n = sum(tally.n for tally in tallies)
-    mean = sum(tally.n * tally.mean for tally in tallies) / n
+    first = tallies[0].mean  # about it, equal values leave no spread from rounding
+    mean = first + sum(tally.n * (tally.mean - first) for tally in tallies) / n
     areas = [tally.area_cm2 for tally in tallies]
     return tallies[-1]._replace(
         n=n,
