@@ -32,6 +32,10 @@ def duration(seconds):
     return None
 
 
+def ratio(times):
+    return f"{times:,.1f}x" if times >= 1 else f"{times:.2g}x"
+
+
 def main():
     for name in sys.argv[1:] or QUICK:
         print(
@@ -40,9 +44,7 @@ def main():
         for row in import_module(f"tests.benchmarks.{name}").rows():
             memory = f"{row.memory_mb:.0f} MB" if row.memory_mb else ""
             peer = (
-                [row.peer, duration(row.peer_s), f"{row.peer_s / row.ours_s:,.1f}x"]
-                if row.peer_s
-                else [""] * 3
+                [row.peer, duration(row.peer_s), ratio(row.peer_s / row.ours_s)] if row.peer_s else [""] * 3
             )
             print("|", " | ".join([row.case, duration(row.ours_s), memory, *peer]), "|", flush=True)
 

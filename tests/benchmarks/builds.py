@@ -1,4 +1,4 @@
-"""`fabinspect-train build` for each kind, at a small effort and at ten times that."""
+"""`fabinspect-train build` for each kind on one core, at a small effort and at ten times that."""
 
 import shutil
 import tempfile
@@ -32,7 +32,7 @@ def recipes(times):
     simulation = f"[simulation]\nimages_per_level = {4 * times}"
     yield "zno-nanograss", f"{20 * times} images", f"{shipped('zno-nanograss')}\n{simulation}"
     effort = f"[effort]\nclean_samples = {10 * times}"
-    yield "die-to-die", f"{10 * times} pairs", f"{shipped('die-to-die')}\n{effort}"
+    yield "die-to-die", f"{10 * times} pairs", f'kind = "frames"\nmode = "die-to-die"\n{effort}'
     scans = f"{shipped('bridge-scan')}\n{effort}\ncluttered_scans = {10 * times}"
     yield "bridge-scan", f"{20 * times} scans", scans
     yield "nil-risk", f"{8 * times} tiles", LAYOUT.format(tiles=8 * times, images=2 * times, steps=10 * times)
@@ -40,7 +40,8 @@ def recipes(times):
 
 def built(folder, name, size, recipe):
     (folder / "recipe.toml").write_text(recipe)
-    build_s, memory_mb = command("fabinspect-train", "build", folder / "recipe.toml", "--out", folder / "out")
+    options = ["--out", folder / "out", "--jobs", "1"]
+    build_s, memory_mb = command("fabinspect-train", "build", folder / "recipe.toml", *options)
     return Row(f"Building `{name}`, {size}", build_s, memory_mb=memory_mb)
 
 

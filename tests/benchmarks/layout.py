@@ -1,6 +1,5 @@
 """Layouts: a new tile and whole layouts, against the twin and the paper's U-Net."""
 
-import resource
 from pathlib import Path
 
 import klayout.db as db
@@ -94,7 +93,4 @@ def rows():
     if SRAM.exists():
         whole_s = seconds(lambda: shipped().inspect(SRAM, {"layer": "19/0"}), warm=False)
         tiles = 9.612 * 77.8 / (TILE_NM / 1000) ** 2
-        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # with torch and the U-Net in it
-        yield Row(
-            "layout: metal 1 of srambank_32b.gds, one core", whole_s, baseline, paper_s * tiles, peak_mb
-        )
+        yield Row("layout: metal 1 of srambank_32b.gds, one core", whole_s, baseline, paper_s * tiles)
