@@ -1,6 +1,5 @@
 """How `send` and `watch` read a tool's files."""
 
-import uuid
 from pathlib import Path
 
 from fabinspect.cli import shell
@@ -19,12 +18,7 @@ class Player:
         self._options = shell.given(reference=reference, **options)
         if reference and not reference.is_file():
             raise InputError(f"--reference: {reference} is not a file")
-        absent = uuid.uuid4().hex
-        try:
-            next(self.play(Path(absent)), None)
-        except InputError as error:
-            if absent not in str(error):  # it did not get as far as the file
-                raise
+        self.kind.check_options(self.bundle, self._options)
 
     def play(self, path: Path) -> Playback:
         return self.kind.play(path, self.bundle, self._options)

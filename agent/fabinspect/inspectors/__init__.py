@@ -33,7 +33,8 @@ class InspectorModule(Protocol):
 class FilesModule(Protocol):
     """`files.py`: from a tool's files to readings, and back.
 
-    It may also have `COMPANIONS`, the suffixes of files that belong to the one whose suffix they replace.
+    It may also have `COMPANIONS`, the suffixes of files that belong to the one whose suffix they replace,
+    and `check_options(bundle, options)`, which refuses options that would suit no file.
     """
 
     OPTIONS: tuple[str, ...]  # the options of `inspect`, and columns of a labels file, that `play` takes
@@ -79,9 +80,13 @@ class Kind:
         return cast(InspectorModule, self._module("inspector")).load(bundle)
 
     def play(self, path: Path, bundle: Bundle, options: Mapping[str, str]) -> Playback:
-        for option in options.keys() - self.files.OPTIONS:
-            raise InputError(f"--{option} does not apply to a model of the kind {bundle.manifest.kind}")
+        self._refuse_foreign(bundle, options)
         return _naming_os_errors(path, self.files.play(path, bundle, options))
+
+    def check_options(self, bundle: Bundle, options: Mapping[str, str]) -> None:
+        self._refuse_foreign(bundle, options)
+        if check := getattr(self.files, "check_options", None):
+            check(bundle, options)
 
     @property
     def files(self) -> FilesModule:
@@ -103,6 +108,10 @@ class Kind:
     @property
     def demo(self) -> DemoModule:
         return cast(DemoModule, self._module("demo"))
+
+    def _refuse_foreign(self, bundle: Bundle, options: Mapping[str, str]) -> None:
+        for option in options.keys() - self.files.OPTIONS:
+            raise InputError(f"--{option} does not apply to a model of the kind {bundle.manifest.kind}")
 
     def _module(self, name: str) -> object:
         return import_module(f"{self.package}.{name}")

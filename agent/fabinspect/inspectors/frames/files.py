@@ -22,14 +22,18 @@ STAGE_SUFFIX = ".stage.csv"
 COMPANIONS = (STAGE_SUFFIX,)  # files that belong to the one whose suffix they replace
 
 
-def play(path: Path, bundle: Bundle, options: Mapping[str, str]) -> Playback:
-    reference = options.get("reference")
+def check_options(bundle: Bundle, options: Mapping[str, str]) -> None:
     if bundle.manifest.settings["detector"]["method"] == "die-to-die":
-        if not reference:
+        if not options.get("reference"):
             raise InputError("a die-to-die model needs a reference image: give --reference FILE")
-        yield read_pair(path, Path(reference))
-    elif reference:
+    elif options.get("reference"):
         raise InputError(f"{bundle.manifest.name} is a model for scans and takes no reference")
+
+
+def play(path: Path, bundle: Bundle, options: Mapping[str, str]) -> Playback:
+    check_options(bundle, options)
+    if reference := options.get("reference"):
+        yield read_pair(path, Path(reference))
     else:
         yield from read_scan(path)
 
